@@ -1,0 +1,1 @@
+"""The window, its panels, the command line and the engine thread."""

@@ -1,0 +1,1 @@
+"""The node editor: undoable edits, scene, items, gestures and automatic layout."""

@@ -1,0 +1,1 @@
+"""Layers, net analysis, training and data."""
