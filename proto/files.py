@@ -40,6 +40,13 @@ def write_bytes(path: PathLike, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
+def make_folder(path: PathLike) -> None:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BlobwireError(f"Cannot create the folder {path}: {(error.strerror or str(error)).lower()}.") from error
+
+
 def read_bytes(path: PathLike, what: str, limit: int | None = None) -> bytes:
     """Read a file of at most `limit` bytes. `what` names it in errors, as in "Cannot read the mean file x"."""
     try:

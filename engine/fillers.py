@@ -1,0 +1,88 @@
+"""The ways to give a parameter its first values."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..proto.messages import FillerParameter
+from .buffer import Floats, Shape
+from .problems import FieldPath, LayerError, format_shape
+from .random_stream import RandomStream
+
+
+def _constant(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    return np.broadcast_to(np.float32(filler.value), shape)
+
+
+def _uniform(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    return random.uniform(math.prod(shape), filler.min, filler.max)
+
+
+def _gaussian(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    values = random.gaussian(math.prod(shape), filler.mean, filler.std)
+    if filler.sparse >= 0:
+        values *= random.bernoulli(values.size, filler.sparse / shape[0])
+    return values
+
+
+def _positive_unitball(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    rows = random.uniform(math.prod(shape), 0, 1).reshape(*shape[:1], -1)
+    return rows / rows.sum(axis=-1, keepdims=True)
+
+
+def _fan(filler: FillerParameter, shape: Shape) -> float:
+    count, (outputs, inputs, *_) = math.prod(shape), (*shape, 1, 1)
+    return {
+        FillerParameter.FAN_IN: count / outputs,
+        FillerParameter.FAN_OUT: count / inputs,
+        FillerParameter.AVERAGE: (count / outputs + count / inputs) / 2,
+    }[filler.variance_norm]
+
+
+def _xavier(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    limit = math.sqrt(np.float32(3 / _fan(filler, shape)))
+    return random.uniform(math.prod(shape), -limit, limit)
+
+
+def _msra(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    return random.gaussian(math.prod(shape), 0, math.sqrt(2 / _fan(filler, shape)))
+
+
+def _bilinear(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    size = shape[-1]
+    factor = math.ceil(size / 2)
+    ramp = 1 - np.abs(np.arange(size) / factor - (size - 1) / (2 * factor))
+    return np.broadcast_to(np.outer(ramp, ramp).astype(np.float32), shape)
+
+
+FILLERS: dict[str, Callable[[FillerParameter, Shape, RandomStream], Floats]] = {
+    "constant": _constant,
+    "uniform": _uniform,
+    "gaussian": _gaussian,
+    "positive_unitball": _positive_unitball,
+    "xavier": _xavier,
+    "msra": _msra,
+    "bilinear": _bilinear,
+}
+
+
+def check_filler(filler: FillerParameter, shape: Shape, field: FieldPath) -> None:
+    if filler.type not in FILLERS:
+        raise LayerError(f'There is no filler "{filler.type}". Use one of: {", ".join(FILLERS)}.', (*field, "type"))
+    if filler.sparse != -1 and not (filler.type == "gaussian" and shape and 0 <= filler.sparse <= shape[0]):
+        raise LayerError("sparse needs a gaussian filler, and at most the number of outputs.", (*field, "sparse"))
+    if filler.type == "uniform" and not filler.min <= filler.max:
+        raise LayerError(f"The filler's min ({filler.min:g}) is above its max ({filler.max:g}).", (*field, "min"))
+    if filler.type == "gaussian" and not filler.std > 0:
+        raise LayerError(f"The filler's std is {filler.std:g}; it must be above 0.", (*field, "std"))
+    if filler.type == "bilinear" and (len(shape) != 4 or shape[2] != shape[3]):
+        raise LayerError(f"A bilinear filler needs square 2-D filters, not {format_shape(shape)}.", (*field, "type"))
+
+
+def draw(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    return FILLERS[filler.type](filler, shape, random).reshape(shape)
+
+
+def fills_with_zeros(filler: FillerParameter) -> bool:
+    return filler.type == "constant" and filler.value == 0

@@ -1,0 +1,175 @@
+"""Convolution and its transpose."""
+
+import math
+from collections.abc import Sequence
+
+from ..buffer import Shape
+from ..layer import Family, Layer, Parameter, Ports, Variables
+from ..operations import Convolve, ConvolveBack, ConvolveFilters, Window
+from ..problems import LayerError, format_shape
+from ..program import Program
+from ..tensor import Tensor
+from . import register
+from .windows import describe_window, per_axis
+
+
+class _Filtering(Layer):
+    family = Family.VISION
+    bottoms = Ports(("input",), more=True)
+    tops = Ports(("output",), more=True)
+    blocks = ("convolution_param",)
+
+    def _geometry(self, shape: Shape) -> tuple[int, Window]:
+        """The channel axis, and the window over the axes after it."""
+        settings = self.spec.convolution_param
+        axis = self.axis(settings.axis, shape)
+        axes = len(shape) - axis - 1
+        kernel = per_axis(self, settings, "kernel_size", axes, None)
+        stride, pad = per_axis(self, settings, "stride", axes, 1), per_axis(self, settings, "pad", axes, 0)
+        return axis, Window(kernel, stride, pad, per_axis(self, settings, "dilation", axes, 1))
+
+    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
+        raise NotImplementedError
+
+    def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
+        raise NotImplementedError
+
+    def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
+        settings, shape = self.spec.convolution_param, bottoms[0]
+        self.require_one_top_per_bottom()
+        self.require_positive(settings.num_output, "num_output")
+        self.require_positive(settings.group, "group")
+        if other := next((other for other in bottoms if other != shape), None):
+            raise LayerError(f"Its bottoms must be alike, but are {format_shape(shape)} and {format_shape(other)}.")
+        axis, window = self._geometry(shape)
+        if not all(shape[axis:]):
+            raise LayerError(f"Its input ({format_shape(shape)}) is empty.")
+        for count, what in ((shape[axis], "input channels"), (settings.num_output, "outputs")):
+            if count % settings.group:
+                raise LayerError(f"Its {count} {what} do not divide into {settings.group} groups.", self.field("group"))
+        sizes = map(self._output_size, shape[axis + 1 :], window.reach, window.stride, window.pad)
+        return [(*shape[:axis], settings.num_output, *sizes)] * len(bottoms)
+
+    def parameters(self, bottoms: Sequence[Shape]) -> Sequence[Parameter]:
+        settings = self.spec.convolution_param
+        axis, window = self._geometry(bottoms[0])
+        shape = (*self._filter_channels(bottoms[0][axis], settings.num_output, settings.group), *window.kernel)
+        weights = Parameter(shape, settings.weight_filler, self.field("weight_filler"), multiplies_input=True)
+        bias = Parameter((settings.num_output,), settings.bias_filler, self.field("bias_filler"))
+        return [weights, bias] if settings.bias_term else [weights]
+
+    def _multiply_adds(self, bottoms: Sequence[Shape], responses: Shape) -> int:
+        return len(bottoms) * math.prod(responses) * math.prod(self.parameters(bottoms)[0].shape[1:])
+
+    def summary(self) -> str:
+        settings = self.spec.convolution_param
+        groups = f"{settings.group} groups" if settings.group > 1 else ""
+        return ", ".join(filter(None, [f"{settings.num_output} filters", describe_window(settings), groups]))
+
+    def _batch(self, tensor: Tensor) -> Tensor:
+        """(N, C, ...), with all axes before the channels as the batch."""
+        axis = self.spec.convolution_param.axis % tensor.ndim
+        return tensor.reshape(math.prod(tensor.shape[:axis]), *tensor.shape[axis:])
+
+    def _per_channel(self, bias: Tensor, output: Tensor) -> Tensor:
+        return bias.reshape(-1, *[1] * (self._batch(output).ndim - 2))
+
+    def _bias_gradient(self, ops: Program, top_diff: Tensor) -> None:
+        if len(self.params) > 1 and self.params[1].wants_gradient:
+            ops.sum(self._per_channel(self.params[1].diff, top_diff), self._batch(top_diff), accumulate=True)
+
+
+@register
+class Convolution(_Filtering):
+    """Slides learned filters over its input, and gives one output channel for each.
+
+    Each spatial size becomes floor((input + 2 pad - dilation (kernel - 1) - 1) / stride) + 1.
+    """
+
+    type_name = "Convolution"
+    short_name = "conv"
+    starter = """
+        param { lr_mult: 1 }
+        param { lr_mult: 2 }
+        convolution_param {
+          num_output: 20 kernel_size: 5 stride: 1
+          weight_filler { type: "xavier" } bias_filler { type: "constant" }
+        }"""
+
+    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
+        if reach > size + 2 * pad:
+            padded = f"{size} + 2 × {pad} of padding" if pad else str(size)
+            raise LayerError(f"Its kernel spans {reach}, but its input is only {padded}.", self.field("kernel_size"))
+        return (size + 2 * pad - reach) // stride + 1
+
+    def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
+        return outputs, inputs // groups
+
+    def multiply_adds(self, bottoms: Sequence[Shape], tops: Sequence[Shape]) -> int:
+        return self._multiply_adds(bottoms, tops[0])
+
+    def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
+        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        for x, y in zip(bottom, top, strict=True):
+            inputs = (self._batch(x.data), *(param.data for param in self.params))
+            ops.add(Convolve((self._batch(y.data),), inputs, window, groups))
+
+    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
+        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        filters = self.params[0]
+        for x, y in zip(bottom, top, strict=True):
+            gradient = self._batch(y.diff)
+            self._bias_gradient(ops, y.diff)
+            if filters.wants_gradient:
+                inputs = (self._batch(x.data), gradient)
+                ops.add(ConvolveFilters((filters.diff,), inputs, window, groups, accumulate=True))
+            if x.wants_gradient:
+                ops.add(ConvolveBack((self._batch(x.diff),), (gradient, filters.data), window, groups))
+
+
+@register
+class Deconvolution(_Filtering):
+    """The transpose of Convolution: each input value spreads over a window, so a stride enlarges the image.
+
+    Each spatial size becomes stride (input - 1) + dilation (kernel - 1) + 1 - 2 pad.
+    """
+
+    type_name = "Deconvolution"
+    short_name = "deconv"
+    starter = """
+        convolution_param {
+          num_output: 20 kernel_size: 4 stride: 2 pad: 1
+          weight_filler { type: "xavier" } bias_filler { type: "constant" }
+        }"""
+
+    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
+        unpadded = stride * (size - 1) + reach
+        if unpadded <= 2 * pad:
+            raise LayerError(f"A pad of {pad} on each side leaves nothing of a size of {unpadded}.", self.field("pad"))
+        return unpadded - 2 * pad
+
+    def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
+        return inputs, outputs // groups
+
+    def multiply_adds(self, bottoms: Sequence[Shape], tops: Sequence[Shape]) -> int:
+        return self._multiply_adds(bottoms, bottoms[0])
+
+    def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
+        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        for x, y in zip(bottom, top, strict=True):
+            output = self._batch(y.data)
+            ops.add(ConvolveBack((output,), (self._batch(x.data), self.params[0].data), window, groups))
+            if len(self.params) > 1:
+                ops.copy(output, self._per_channel(self.params[1].data, y.data), accumulate=True)
+
+    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
+        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        filters = self.params[0]
+        for x, y in zip(bottom, top, strict=True):
+            gradient = self._batch(y.diff)
+            self._bias_gradient(ops, y.diff)
+            if filters.wants_gradient:
+                inputs = (gradient, self._batch(x.data))
+                ops.add(ConvolveFilters((filters.diff,), inputs, window, groups, accumulate=True))
+            if x.wants_gradient:
+                ops.add(Convolve((self._batch(x.diff),), (gradient, filters.data), window, groups))

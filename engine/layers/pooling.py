@@ -1,0 +1,137 @@
+"""Pooling."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...proto.messages import TRAIN, PoolingParameter
+from ..buffer import Floats, Shape
+from ..formula import Term, log, maximum, multiply
+from ..layer import Family, Layer, Ports, Variables
+from ..operations import MaxPool, MaxUnpool, SumPool, SumUnpool, Window
+from ..problems import LayerError, Problem, Severity, format_shape, setting_fix
+from ..program import Program, constant
+from ..tensor import Tensor
+from . import register
+from .windows import describe_window, per_axis
+
+_TINY = float(np.finfo(np.float32).tiny)
+
+
+def _race(x: Term, uniform: Term) -> Term:
+    """The largest of these falls on each element with a probability in proportion to x."""
+    return x / maximum(-log(uniform), _TINY)
+
+
+def _ratio(squares: Term, total: Term) -> Term:
+    return squares / (total + _TINY)
+
+
+@register
+class Pooling(Layer):
+    """Shrinks each channel by keeping the maximum or the average of each window.
+
+    Each size becomes ceil((input + 2 pad - kernel) / stride) + 1: it rounds up, unlike Convolution. STOCHASTIC picks
+    an element in proportion to its value when training, and gives sum(x²) / sum(x) when testing.
+    """
+
+    type_name = "Pooling"
+    family = Family.VISION
+    tops = Ports(("output", "positions"), optional=1)
+    blocks = ("pooling_param",)
+    short_name = "pool"
+    starter = "pooling_param { pool: MAX kernel_size: 2 stride: 2 }"
+
+    def _window(self, shape: Shape) -> Window:
+        settings = self.spec.pooling_param
+        if len(shape) != 4 or not all(shape[1:]):
+            raise LayerError(f"It needs images (batch, channels, height, width), not {format_shape(shape)}.")
+        stride, pad = per_axis(self, settings, "stride", 2, 1), per_axis(self, settings, "pad", 2, 0)
+        if settings.global_pooling:
+            if any(map(settings.HasField, ("kernel_size", "kernel_h", "kernel_w"))) or any(pad) or stride != (1, 1):
+                raise LayerError("global_pooling takes no kernel, pad or stride.", self.field("global_pooling"))
+            return Window(shape[2:], stride, pad, (1, 1))
+        kernel = per_axis(self, settings, "kernel_size", 2, None)
+        if any(border >= size for border, size in zip(pad, kernel, strict=True)):
+            raise LayerError(f"Its pad ({max(pad)}) must be smaller than its kernel.", self.field("pad"))
+        if any(pad) and settings.pool == PoolingParameter.STOCHASTIC:
+            raise LayerError("STOCHASTIC pooling takes no pad.", self.field("pad"))
+        return Window(kernel, stride, pad, (1, 1))
+
+    def _output_size(self, size: int, kernel: int, stride: int, pad: int, padded: bool) -> int:
+        room = size + 2 * pad - kernel
+        rounds_down = self.spec.pooling_param.round_mode == PoolingParameter.FLOOR
+        count = (room // stride if rounds_down else -(-room // stride)) + 1
+        if count < 1:
+            raise LayerError(f"Its kernel is {kernel}, but its input is only {size}.", self.field("kernel_size"))
+        if (count - 1) * stride < size + pad:
+            return count
+        if padded:
+            return count - 1
+        message = f"With stride {stride} and kernel {kernel}, its last window lies outside the input of size {size}."
+        raise LayerError(message, self.field("stride"), setting_fix(self.field("round_mode"), "FLOOR"))
+
+    def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
+        shape, window = bottoms[0], self._window(bottoms[0])
+        if len(self.spec.top) > 1 and self.spec.pooling_param.pool != PoolingParameter.MAX:
+            raise LayerError("Only MAX pooling has a second top.", ("top", 1))
+        sizes = map(self._output_size, shape[2:], window.kernel, window.stride, window.pad, [any(window.pad)] * 2)
+        return [(*shape[:2], *sizes)] * 2
+
+    def summary(self) -> str:
+        settings = self.spec.pooling_param
+        method = ("max", "average", "stochastic")[settings.pool]
+        return f"global {method}" if settings.global_pooling else f"{method} {describe_window(settings)}"
+
+    def advice(self) -> Iterator[Problem]:
+        if self.spec.pooling_param.HasField("round_mode"):
+            yield Problem(Severity.NOT_IN_CAFFE, "Caffe 1.0 has no round_mode.", self.field("round_mode"))
+        if self.spec.pooling_param.pool == PoolingParameter.STOCHASTIC:
+            yield Problem(Severity.NOT_IN_CAFFE, "Caffe runs STOCHASTIC pooling only on a GPU.", self.field("pool"))
+
+    def _inverse_areas(self, shape: Shape, pooled: Shape) -> Tensor:
+        """Padding counts towards a window's area, but what hangs over the padding does not."""
+        window = self._window(shape)
+        heights, widths = (
+            np.minimum(kernel, size + 2 * pad - stride * np.arange(count))
+            for size, count, kernel, stride, pad in zip(
+                shape[2:], pooled[2:], window.kernel, window.stride, window.pad, strict=True
+            )
+        )
+        return constant(1 / np.outer(heights, widths))
+
+    def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
+        x, y, window = bottom[0].data, top[0].data, self._window(bottom[0].shape)
+        self.positions = top[1].data if len(top) > 1 else Tensor.new(y.shape)
+        if self.spec.pooling_param.pool == PoolingParameter.MAX:
+            ops.add(MaxPool((y, self.positions), (x,), window))
+        elif self.spec.pooling_param.pool == PoolingParameter.AVE:
+            ops.add(SumPool((y,), (x, self._inverse_areas(x.shape, y.shape)), window))
+        else:
+            self._forward_stochastic(ops, x, y, window)
+
+    def _forward_stochastic(self, ops: Program, x: Tensor, y: Tensor, window: Window) -> None:
+        keys, pooled = Tensor.new(x.shape), Tensor.new(y.shape)
+        if self.phase == TRAIN:
+            ops.host(self._draw, [keys])
+            ops.map(keys, _race, x, keys)
+            ops.add(MaxPool((pooled, self.positions), (keys,), window))
+            planes = x.shape[0] * x.shape[1]
+            ops.take(*(tensor.reshape(planes, -1, 1) for tensor in (y, x, self.positions)))
+            return
+        ops.add(MaxPool((pooled, self.positions), (x,), window))
+        ones = constant(np.ones(y.shape[2:]))
+        ops.map(keys, multiply, x, x)
+        ops.add(SumPool((y,), (keys, ones), window))
+        ops.add(SumPool((pooled,), (x, ones), window))
+        ops.map(y, _ratio, y, pooled)
+
+    def _draw(self, uniform: Floats) -> None:
+        uniform.flat = self.surroundings.random.uniform(uniform.size, 0, 1)
+
+    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
+        x, y, window = bottom[0], top[0], self._window(bottom[0].shape)
+        if self.spec.pooling_param.pool == PoolingParameter.AVE:
+            ops.add(SumUnpool((x.diff,), (y.diff, self._inverse_areas(x.shape, y.shape)), window))
+        else:
+            ops.add(MaxUnpool((x.diff,), (y.diff, self.positions), window))

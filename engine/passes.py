@@ -1,0 +1,219 @@
+"""Turns a net's nodes into operations, and keeps the plans that run them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from ..proto.errors import BlobwireError
+from .analysis import checked_shapes
+from .backends import Plan, load_backend
+from .buffer import Buffer, Shape
+from .graph import Link, Node, chains
+from .layer import Parameter, SourceLayer
+from .operations import Operation
+from .problems import LayerError, format_shape
+from .program import Program
+from .tensor import Tensor, Variable
+
+Keep = Literal["outputs", "blobs"]  # what must be readable after a pass, besides whatever is pinned
+Recipe = Callable[[], tuple[list[Operation], set[Buffer]]]
+
+
+@contextlib.contextmanager
+def blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except LayerError as error:
+        raise BlobwireError(f'Layer "{node.name}": {error}') from error
+
+
+def reshape_node(node: Node, tops: Sequence[Shape] | None = None) -> Sequence[Parameter]:
+    """Give the tops their shapes, and return what the parameters should be."""
+    with blaming(node):
+        usual, parameters = checked_shapes(node.layer, [link.data.shape for link in node.bottoms])
+    for link, shape in zip(node.tops, usual if tops is None else tops, strict=False):
+        resized = link.diff.shape != shape or link.diff.version == 0
+        link.data.resize(shape)
+        link.diff.resize(shape)
+        if link.loss_weight and resized:
+            link.diff.write(link.loss_weight)  # as in Caffe, the weight seeds the backward pass
+    return parameters
+
+
+class Passes:
+    def __init__(self, nodes: list[Node], device: str, *, force_backward: bool, fuse: bool) -> None:
+        self.nodes, self.force_backward, self.fuse = nodes, force_backward, fuse
+        self.backend = load_backend(device)
+        self.chains = chains(nodes)
+        self.weighted = [link for node in nodes for link in node.tops if link.loss_weight]
+        self.breathe: Callable[[], object] | None = None
+        self.is_dynamic = any(node.layer.reshapes_by_value for node in nodes)
+        self._sources = [(node, node.layer) for node in nodes if isinstance(node.layer, SourceLayer)]
+        self._inputs = [link for node in nodes if node.layer.is_input for link in node.tops]
+        self._forward: list[list[Operation]] = []
+        self._backward: list[list[Operation]] = []
+        self._plans: dict[Hashable, Plan] = {}
+        self._recorded: dict[Link, Shape] | None = None
+        self._record(0)
+
+    def _record(self, first: int, shapes: Sequence[Shape] | None = None) -> None:
+        """State the operations again from node `first` on, whose tops may be given `shapes`."""
+        self._plans.clear()
+        self._recorded = None  # stays so if a layer refuses its shapes, and then the next pass starts afresh
+        del self._forward[first:], self._backward[first:]
+        for node in self.nodes[first:]:
+            if shapes is None and not node.bottoms:
+                shapes = [self.chains[link.name][-1 if node.layer.is_input else 0].data.shape for link in node.tops]
+            self._check_parameters(node, reshape_node(node, shapes))
+            shapes = None
+            bottoms, tops = [_variable(link) for link in node.bottoms], [_variable(link) for link in node.tops]
+            node.layer.params = [
+                Variable(
+                    Tensor.of(each.blob.data_buffer).reshape(*parameter.shape),
+                    Tensor.of(each.blob.diff_buffer).reshape(*parameter.shape),
+                    parameter.learned and (self.force_backward or each.lr_mult != 0),
+                )
+                for parameter, each in zip(node.parameters, node.learnables, strict=True)
+            ]
+            forward, backward = Program(), Program()
+            with blaming(node):
+                node.layer.forward(forward, bottoms, tops)
+                if node.needs_backward:
+                    node.layer.backward(backward, tops, bottoms)
+            self._forward.append(forward.operations)
+            self._backward.append(backward.operations)
+        self._recorded = {self.chains[link.name][-1]: link.data.shape for link in self._inputs}
+        self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
+
+    def _check_parameters(self, node: Node, needed: Sequence[Parameter]) -> None:
+        for parameter, had, each in zip(needed, node.parameters, node.learnables, strict=False):
+            if parameter.shape != had.shape or np.prod(had.shape) != each.blob.count:
+                raise BlobwireError(
+                    f'Layer "{node.name}": an input of {format_shape(node.bottoms[0].data.shape)} needs weights of '
+                    f"{format_shape(parameter.shape)}, but they are {format_shape(each.blob.shape)}."
+                )
+
+    def refresh(self) -> None:
+        """State everything again, after parameters were replaced."""
+        self._record(0)
+
+    def reshape(self) -> None:
+        """Follow inputs that the caller has reshaped."""
+        if self._recorded is None or any(link.data.shape != shape for link, shape in self._recorded.items()):
+            self._record(0)
+
+    def prepare(self, span: range | None = None) -> None:
+        """Before a forward pass: follow the inputs, and the shapes of the coming batches."""
+        self.reshape()
+        for node, layer in self._sources:
+            if span is None or self.nodes.index(node) in span:
+                with blaming(node):
+                    self._follow(node, layer.next_shapes())
+
+    def _follow(self, node: Node, shapes: Sequence[Shape] | None) -> None:
+        if shapes is not None and any(link.data.shape != shape for link, shape in zip(node.tops, shapes, strict=False)):
+            self._record(self.nodes.index(node), shapes)
+
+    def run(self, key: Hashable, recipe: Recipe) -> None:
+        """Run the plan called `key`, making it first from `recipe` if need be."""
+        plan = self._plans.get(key)
+        if plan is None or not plan.is_current():
+            plan = self._plans[key] = self.backend.plan(*recipe(), fuse=self.fuse)
+        plan.run(self.breathe)
+
+    def forward(self, span: range, keep: Keep) -> None:
+        self.prepare(span)
+        if not self.is_dynamic:
+            self.run(("forward", span, keep), lambda: (self.forward_operations(span), self.kept_data(keep)))
+            return
+        for position in span:
+            node, one = self.nodes[position], range(position, position + 1)
+            if node.layer.reshapes_by_value:
+                arrays = [self.chains[link.name][-1].data.read() for link in node.bottoms]
+                with blaming(node):
+                    self._follow(node, node.layer.reshape(arrays))
+            self.run(("forward", one, "blobs"), functools.partial(self._one_forward, one))
+
+    def _one_forward(self, span: range) -> tuple[list[Operation], set[Buffer]]:
+        operations = self.forward_operations(span)
+        return operations, _written(operations)
+
+    def backward(self, span: range) -> None:
+        self.run(("backward", span), lambda: (self.backward_operations(span), self.kept_diffs()))
+
+    def forward_operations(self, span: range) -> list[Operation]:
+        """Users know only a blob's last version, so earlier ones that cross the span's ends are copied."""
+        program = Program()
+        entering, leaving = self._crossing(span)
+        for link in entering:
+            _copy(program, link.data, self.chains[link.name][-1].data)
+        program.operations += [operation for position in span for operation in self._forward[position]]
+        for link in leaving:
+            _copy(program, self.chains[link.name][-1].data, link.data)
+        return program.operations
+
+    def backward_operations(self, span: range) -> list[Operation]:
+        """The diff that users know is that of a blob's first version."""
+        program = Program()
+        entering, leaving = self._crossing(span)
+        for link in leaving:
+            if not link.loss_weight:
+                _copy(program, link.diff, self.chains[link.name][0].diff)
+        program.operations += [operation for position in reversed(span) for operation in self._backward[position]]
+        for link in entering:
+            if link.wants_gradient:
+                _copy(program, self.chains[link.name][0].diff, link.diff)
+        return program.operations
+
+    def _crossing(self, span: range) -> tuple[list[Link], list[Link]]:
+        """The links that the span reads but does not make, and those that it makes but does not read."""
+        nodes = [self.nodes[position] for position in span if not self.nodes[position].layer.is_input]
+        read = dict.fromkeys(link for node in nodes for link in node.bottoms)
+        made = dict.fromkeys(link for node in nodes for link in node.tops)
+        return [link for link in read if link not in made], [link for link in made if link not in read]
+
+    def kept_data(self, keep: Keep) -> set[Buffer]:
+        last = [versions[-1] for versions in self.chains.values()]
+        kept = {link.data for link in last if keep == "blobs" or not link.is_read}
+        kept.update(link.data for link in self.weighted)
+        kept.update(link.data for node in self.nodes if not node.bottoms for link in node.tops)
+        if keep == "blobs":
+            written = _written(operation for each in self._forward for operation in each)
+            kept |= written & {tensor.buffer for each in self._backward for step in each for tensor in step.reads}
+        return kept
+
+    def kept_diffs(self) -> set[Buffer]:
+        kept = {versions[0].diff for versions in self.chains.values()}
+        return kept | {each.blob.diff_buffer for node in self.nodes for each in node.learnables}
+
+    def loss(self) -> float:
+        return sum((link.loss_weight * float(link.data.memory.sum()) for link in self.weighted), 0.0)
+
+    def first_non_finite(self) -> str | None:
+        """Repeat the last forward pass on the same batch, layer by layer, to say where it went wrong."""
+        for position, node in enumerate(self.nodes):
+            if not all(np.isfinite(each.blob.data_buffer.memory).all() for each in node.learnables):
+                return f'the weights of layer "{node.name}"'
+            if node.bottoms:
+                self.backend.plan(self._forward[position], {link.data for link in node.tops}, fuse=False).run()
+            if not all(np.isfinite(link.data.memory).all() for link in node.tops):
+                return f'the output of layer "{node.name}"'
+        return None
+
+
+def _variable(link: Link) -> Variable:
+    return Variable(Tensor.of(link.data), Tensor.of(link.diff), link.wants_gradient)
+
+
+def _written(operations: Iterable[Operation]) -> set[Buffer]:
+    return {tensor.buffer for operation in operations for tensor in operation.outputs}
+
+
+def _copy(program: Program, target: Buffer, source: Buffer) -> None:
+    if target is not source and target.shape == source.shape:
+        program.copy(Tensor.of(target), Tensor.of(source))

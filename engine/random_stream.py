@@ -1,0 +1,51 @@
+"""The random numbers of one net or solver. With one seed, uniform values and raw words are Caffe's."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .buffer import Floats
+
+
+class RandomStream:
+    def __init__(self, seed: int | None = None) -> None:
+        self._bits = np.random.MT19937()
+        self._generator = np.random.Generator(self._bits)
+        self.seed(secrets.randbits(32) if seed is None else seed)
+
+    def seed(self, seed: int) -> None:
+        # RandomState seeds the generator in the classic way, as Boost does; MT19937(seed) does not.
+        self.restore(np.random.RandomState(seed % 2**32).get_state(legacy=False)["state"])
+
+    def words(self, count: int) -> NDArray[np.uint32]:
+        return self._generator.integers(2**32, size=count, dtype=np.uint32)
+
+    def word(self) -> int:
+        return int(self.words(1)[0])
+
+    def uniform(self, count: int, low: float, high: float) -> Floats:
+        values = self.words(count).astype(np.float32)
+        values *= np.float32(2**-32)
+        values *= np.nextafter(np.float32(high), np.float32(np.inf)) - np.float32(low)
+        values += np.float32(low)
+        return values
+
+    def gaussian(self, count: int, mean: float, deviation: float) -> Floats:
+        values = self._generator.standard_normal(count, dtype=np.float32)
+        values *= np.float32(deviation)
+        values += np.float32(mean)
+        return values
+
+    def bernoulli(self, count: int, probability: float) -> NDArray[np.bool_]:
+        return self.words(count) <= np.uint32(probability * (2**32 - 1))
+
+    def state(self) -> dict[str, Any]:
+        """Fit for JSON."""
+        state = self._bits.state["state"]
+        return {"key": state["key"].tolist(), "pos": int(state["pos"])}
+
+    def restore(self, state: Any) -> None:
+        key = np.array(state["key"], np.uint32)
+        self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": state["pos"]}}

@@ -1,0 +1,288 @@
+"""Training."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..proto import files, prototxt
+from ..proto.errors import BlobwireError
+from ..proto.messages import SolverParameter
+from ..proto.upgrade import upgrade_solver
+from .analysis import LayerReport
+from .buffer import Floats
+from .iteration import DivergedError, Iteration
+from .learning_rate import learning_rate, step_number
+from .log import log, output_lines
+from .net import Net
+from .net_checks import has_loss, zero_weights
+from .passes import Keep
+from .paths import find_input, find_output
+from .problems import Severity, raise_errors
+from .random_stream import RandomStream
+from .snapshots import Snapshot, read_snapshot, write_snapshot
+from .solver_checks import check_solver
+from .solver_nets import NetChoice, solver_nets
+from .update_rules import Updater
+from .weights import LoadReport
+
+
+class Observer:
+    """Override what you need. Every method is called on the thread that trains."""
+
+    def trained(self, iteration: int, loss: float, rate: float) -> None:
+        """After each iteration, counted from 0."""
+
+    def tested(self, iteration: int, net: int, outputs: dict[str, Floats], loss: float) -> None:
+        """With the means over a test net's batches."""
+
+    def snapshotted(self, snapshot: Snapshot) -> None:
+        """After the files are written."""
+
+    def between_batches(self) -> None:
+        """The place to pause, and to call `Solver.snapshot`."""
+
+    def breathe(self) -> None:
+        """Inside a slow pass. Other nets may run here, but the solver's own are in mid-step."""
+
+
+class Solver:
+    """Trains a net as a solver prototxt, or message, describes.
+
+    With `inspectable`, every blob and diff can be read after `step`. Without, only outputs and blobs whose arrays
+    were taken beforehand can, which needs less memory. The weights come out the same.
+    """
+
+    def __init__(
+        self,
+        settings: str | Path | SolverParameter,
+        *,
+        folder: Path | None = None,
+        observer: Observer | None = None,
+        random: RandomStream | None = None,
+        device: str = "cpu",
+        inspectable: bool = True,
+        fuse: bool = True,
+    ) -> None:
+        path = None
+        if not isinstance(settings, SolverParameter):
+            path = Path(settings)
+            folder, settings = folder or path.parent, prototxt.read_solver(path)
+        self.settings = settings = upgrade_solver(settings)
+        raise_errors(check_solver(settings))
+        self.observer = observer or Observer()
+        self.random = random or RandomStream()
+        if settings.random_seed >= 0:
+            self.random.seed(settings.random_seed)
+        self.iteration = 0
+        self.snapshot_prefix = snapshot_prefix(settings, path, folder)
+        self.stop_requested = False  # set from any thread, or a signal handler, to end `step` or `solve` early
+        self._last_keep: Keep = "blobs" if inspectable else "outputs"
+        self._losses: deque[float] = deque(maxlen=settings.average_loss)
+        self._has_started = False
+        self._displayed = time.perf_counter(), 0
+        self._nets: list[Net] = []
+        try:
+            training, tests = solver_nets(settings, folder)
+            for choice in (training, *tests):
+                self._nets.append(self._build(choice, device, fuse))
+            self.net, *self.test_nets = self._nets
+            for net in self.test_nets:
+                net.share_with(self.net)
+            self.load_weights(find_input(name, folder) for entry in settings.weights for name in entry.split(","))
+        except BaseException:
+            self.close()
+            raise
+        self.updater = Updater(settings, self.net.learnables)
+        self.stepper = Iteration(self.net, self.updater)
+
+    def _build(self, choice: NetChoice, device: str, fuse: bool) -> Net:
+        definition, folder, state = choice
+        net = Net(
+            definition, state.phase, level=state.level, stages=state.stage, folder=folder,
+            random=self.random, device=device, fuse=fuse,
+        )  # fmt: skip
+        net.passes.breathe = lambda: self.observer.breathe()
+        return net
+
+    def load_weights(self, paths: Iterable[str | Path]) -> list[LoadReport]:
+        """Start from trained weights. Later files win."""
+        reports = []
+        for path in paths:
+            log.info("Finetuning from %s", path)
+            reports.append(report := self.net.load_weights(path))
+            for name in report.unused:
+                log.info("Ignoring source layer %s", name)
+            log.info(
+                "Loaded: %s. Left as they were: %s.", ", ".join(report.loaded), ", ".join(report.missing) or "none"
+            )
+        return reports
+
+    @property
+    def rate(self) -> float:
+        return learning_rate(self.settings, self.iteration)
+
+    @property
+    def smoothed_loss(self) -> float:
+        """The mean over the last `average_loss` iterations."""
+        return sum(self._losses) / max(len(self._losses), 1)
+
+    def step(self, iterations: int = 1) -> None:
+        """Train, with the tests, log lines and snapshots that fall due."""
+        self._check_start()
+        settings, end = self.settings, self.iteration + iterations
+        self._losses.clear()
+        while self.iteration < end:
+            self.observer.between_batches()
+            if self._is_due(settings.test_interval) and (self.iteration or settings.test_initialization):
+                self.test_all()
+            if self.stop_requested:
+                return
+            rate = self.rate
+            self.updater.set_rate(rate, self.iteration)
+            try:
+                loss = self.stepper.run(self._last_keep if self.iteration == end - 1 else "outputs")
+            except DivergedError as error:
+                raise self._explained(error) from None
+            self._losses.append(loss)
+            self._display(rate)
+            self.iteration += 1
+            self.observer.trained(self.iteration - 1, loss, rate)
+            if self._is_due(settings.snapshot):
+                self.snapshot()
+
+    def solve(self) -> None:
+        """Train up to max_iter, or until a stop is requested, and write the last snapshot."""
+        settings = self.settings
+        if settings.max_iter <= self.iteration:
+            raise BlobwireError(
+                f"There is nothing to train: the run is at {self.iteration} of {settings.max_iter} (max_iter)."
+            )
+        if settings.snapshot or settings.snapshot_after_train:
+            files.make_folder(self.snapshot_prefix.parent)
+        log.info("Solving %s", self.net.name)
+        log.info("Learning Rate Policy: %s", settings.lr_policy)
+        first = self.iteration
+        self.step(settings.max_iter - first)
+        if settings.snapshot_after_train and (self.iteration == first or not self._is_due(settings.snapshot)):
+            self.snapshot()
+        if self.stop_requested:
+            log.info("Optimization stopped early.")
+            return
+        if self._is_due(settings.display):
+            self.net.passes.forward(self.net.span(), self._last_keep)
+            self._losses.append(self.net.loss)
+            log.info("Iteration %d, loss = %g", self.iteration, self.smoothed_loss)
+        if self._is_due(settings.test_interval):
+            self.test_all()
+        log.info("Optimization Done.")
+
+    def test_all(self) -> None:
+        for index in range(len(self.test_nets)):
+            self.test(index)
+
+    def test(self, index: int = 0) -> dict[str, Floats] | None:
+        """The mean of each output over test_iter batches, or None if a stop was requested meanwhile."""
+        net, batches = self.test_nets[index], self.settings.test_iter[index]
+        if self.stop_requested:
+            return None
+        log.info("Iteration %d, Testing net (#%d)", self.iteration, index)
+        before = net.state()
+        totals: dict[str, Floats] = {}
+        loss = 0.0
+        for batch in range(batches):
+            self.observer.between_batches()
+            if self.stop_requested:
+                net.restore(before)  # a resumed run repeats this test, and should see the same samples
+                return None
+            inspect = batch == batches - 1 and self._last_keep == "blobs"
+            for name, values in (net.forward() if inspect else net.evaluate()).items():
+                totals[name] = np.add(totals.get(name, 0), values, dtype=np.float64)
+            loss += net.loss / batches
+        means = {name: np.asarray(total / batches, np.float32) for name, total in totals.items()}
+        if self.settings.test_compute_loss:
+            log.info("Test loss: %g", loss)
+        _log_outputs("Test", net, means)
+        self.observer.tested(self.iteration, index, means, loss)
+        return means
+
+    def snapshot(self) -> Snapshot:
+        snapshot = write_snapshot(self)
+        self.observer.snapshotted(snapshot)
+        return snapshot
+
+    def restore(self, state: str | Path) -> None:
+        """Go on from a .solverstate, ours or Caffe's."""
+        read_snapshot(self, Path(state))
+        self._displayed = time.perf_counter(), self.iteration
+
+    def _is_due(self, interval: int) -> bool:
+        return interval > 0 and self.iteration % interval == 0
+
+    def _check_start(self) -> None:
+        """Left until now, because weights may be loaded or written after the solver is made."""
+        if self._has_started:
+            return
+        if not has_loss(self.net.analysis):
+            raise BlobwireError("The training net has no loss, so it cannot learn. Add one, such as SoftmaxWithLoss.")
+        nodes = {id(node.layer): node for node in self.net.nodes}
+
+        def is_zero(report: LayerReport, position: int) -> bool:
+            return not nodes[id(report.layer)].learnables[position].blob.data_buffer.memory.any()
+
+        raise_errors(
+            dataclasses.replace(problem, severity=Severity.ERROR, layer=report.spec.name, index=report.index)
+            for report, problem in zero_weights(self.net.analysis, is_zero)
+        )
+        self._has_started = True
+        self._displayed = time.perf_counter(), self.iteration
+
+    def _explained(self, error: DivergedError) -> DivergedError:
+        place = self.net.passes.first_non_finite()
+        found = f" The first values that are not finite are in {place}." if place else ""
+        advice = "Try a lower base_lr." if self.iteration else "Check the data and the initial weights."
+        return DivergedError(f"{error} at iteration {self.iteration}.{found} {advice}")
+
+    def _display(self, rate: float) -> None:
+        settings, iteration = self.settings, self.iteration
+        if settings.lr_policy == "multistep" and iteration in settings.stepvalue:
+            log.info("MultiStep Status: Iteration %d, step = %d", iteration, step_number(settings, iteration))
+        if not self._is_due(settings.display):
+            return
+        (then, last), now = self._displayed, time.perf_counter()
+        self._displayed = now, iteration
+        speed = f"{(iteration - last) / (now - then):g} iter/s, {now - then:g}s/{settings.display} iters"
+        log.info("Iteration %d (%s), loss = %g", iteration, speed, self.smoothed_loss)
+        _log_outputs("Train", self.net, {name: self.net.blobs[name].data_buffer.read() for name in self.net.outputs})
+        log.info("Iteration %d, lr = %g", iteration, rate)
+
+    def close(self) -> None:
+        for net in self._nets:
+            net.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def snapshot_prefix(settings: SolverParameter, path: Path | None, folder: Path | None) -> Path:
+    """Without a prefix, or with one that is a folder, snapshots are named after the solver's file."""
+    stem = path.stem if path else "solver"
+    if not settings.snapshot_prefix:
+        return (path.parent if path else folder or Path()) / stem
+    prefix = find_output(settings.snapshot_prefix, folder)
+    return prefix / stem if prefix.is_dir() or settings.snapshot_prefix.endswith("/") else prefix
+
+
+def _log_outputs(phase: str, net: Net, outputs: dict[str, Floats]) -> None:
+    weights = {link.name: link.loss_weight for link in net.passes.weighted}
+    for number, line in enumerate(output_lines(outputs, weights)):
+        log.info("    %s net output #%d: %s", phase, number, line)
