@@ -1,0 +1,76 @@
+"""Caffe's two kinds of database, behind one face."""
+
+import secrets
+import shutil
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...proto.errors import BlobwireError
+from ...proto.files import make_folder
+from . import leveldb_store, lmdb_store
+
+STORES = {"LMDB": lmdb_store, "LEVELDB": leveldb_store}
+_WRITTEN_AT_ONCE = 8 << 20
+
+Record = tuple[bytes, bytes]
+
+
+class Database:
+    """A database on disk, of whichever kind is there. It is open only while its values are being read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        backend = next((name for name, store in STORES.items() if store.holds_database(path)), None)
+        if backend is None:
+            raise BlobwireError(f"Cannot read the database {path}: {_why_not(path)}.")
+        self.backend = backend
+
+    def count(self) -> int:
+        return STORES[self.backend].count(self.path)
+
+    def values(self, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
+        """In the order of their keys. Close the generator if you stop early."""
+        return STORES[self.backend].values(self.path, skip, backwards=backwards)
+
+
+def _why_not(path: Path) -> str:
+    if path.is_dir():
+        return "the folder holds neither an LMDB (data.mdb) nor a LevelDB (CURRENT)"
+    if path.suffix == ".mdb":
+        return "name the folder that holds this file instead"
+    return "it is a file, and a database is a folder" if path.exists() else "there is no such folder"
+
+
+def write_database(path: Path, records: Iterable[Record], backend: str = "LMDB") -> None:
+    """Create a database from records whose keys rise. It appears whole or not at all, and replaces nothing."""
+    with new_folder(path) as folder:
+        STORES[backend].write(folder, _batches(records))
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, size = [], 0
+    for record in records:
+        batch.append(record)
+        size += len(record[1])
+        if size >= _WRITTEN_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Give a temporary folder that takes the name `path` once the block succeeds."""
+    if path.exists():
+        raise BlobwireError(f"{path} already exists. Delete it, or choose another name.")
+    make_folder(path.parent)
+    temporary = path.with_name(f".{secrets.token_hex(4)}.tmp")
+    try:
+        temporary.mkdir()
+        yield temporary
+        temporary.rename(path)
+    except OSError as error:
+        raise BlobwireError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from error
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)

@@ -1,0 +1,115 @@
+"""Image files as Caffe sees them through OpenCV: channels x height x width bytes, in BGR order."""
+
+import functools
+import io
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ...proto.errors import BlobwireError
+from ...proto.files import read_bytes
+
+Colour = Literal["colour", "grey", "native"]
+
+MOST_PIXELS = 80_000_000
+MOST_FILE_BYTES = 512 << 20
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "SUN", "AVIF")
+_ONE = 2048  # OpenCV interpolates bytes in fixed point
+
+
+def read_image(path: Path, colour: Colour) -> np.ndarray:
+    return picture_to_array(read_picture(path, colour), colour)
+
+
+def decode_image(data: bytes, colour: Colour) -> np.ndarray:
+    return picture_to_array(decode_picture(data, colour), colour)
+
+
+def read_picture(path: Path, colour: Colour = "colour") -> Image.Image:
+    return decode_picture(read_bytes(path, "image", MOST_FILE_BYTES), colour, path)
+
+
+def decode_picture(data: bytes, colour: Colour, path: Path | None = None) -> Image.Image:
+    """Upright and in 8 bits. As in OpenCV, native pictures are not turned."""
+    refusal = f"Cannot read the image {path}" if path else "Cannot decode its image"
+    try:
+        picture = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if picture.width * picture.height > MOST_PIXELS:
+            raise Image.DecompressionBombError
+        if colour == "grey":
+            picture.draft("L", None)  # a JPEG's own brightness channel
+        picture.load()
+        if colour != "native" and ("exif" in picture.info or picture.format == "TIFF"):
+            ImageOps.exif_transpose(picture, in_place=True)
+    except UnidentifiedImageError as error:
+        raise BlobwireError(f"{refusal}: it is not a picture in a known format.") from error
+    except Image.DecompressionBombError as error:
+        raise BlobwireError(f"{refusal}: it is larger than the limit of {MOST_PIXELS:,} pixels.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BlobwireError(f"{refusal}: it is cut short or damaged.") from error
+    if picture.mode.startswith("I"):
+        return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    return picture
+
+
+def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:
+    """Alpha is dropped, not blended, unless the channels are native."""
+    is_grey = picture.mode in ("1", "L", "F")
+    if colour == "native" and not is_grey and picture.has_transparency_data:
+        return _planes(picture.convert("RGBA"), "BGRA")
+    if is_grey and colour != "colour":
+        return _planes(picture if picture.mode == "L" else picture.convert("L"), "L")
+    if picture.mode == "P":
+        picture = picture.convert("RGBA")
+    planes = _planes(picture if picture.mode == "RGB" else picture.convert("RGB"), "BGR")
+    if colour != "grey":
+        return planes
+    blue, green, red = planes.astype(np.int32)
+    if picture.format == "PNG":  # libpng rounds down, with weights of its own
+        return ((blue * 3737 + green * 19234 + red * 9797) >> 15).astype(np.uint8)[None]
+    return ((blue * 1868 + green * 9617 + red * 4899 + 8192) >> 14).astype(np.uint8)[None]
+
+
+def _planes(picture: Image.Image, order: str) -> np.ndarray:
+    pixels = np.frombuffer(picture.tobytes("raw", order), np.uint8)
+    return pixels.reshape(picture.height, picture.width, len(order)).transpose(2, 0, 1)
+
+
+def array_to_picture(image: np.ndarray) -> Image.Image:
+    """From grey or BGR bytes."""
+    return Image.fromarray(image[0] if len(image) == 1 else np.ascontiguousarray(image[2::-1].transpose(1, 2, 0)))
+
+
+def resize_image(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """OpenCV's INTER_LINEAR, to the bit: no smoothing, and the aspect ratio is not kept."""
+    channels, old_height, old_width = image.shape
+    if (old_height, old_width) == (height, width):
+        return image
+    above, below, upper, lower = _taps(old_height, height, 1, False)
+    left, right, near, far = _taps(old_width, width, channels, True)
+    rows = image.transpose(1, 2, 0).reshape(old_height, -1)
+    total = np.full((height, width * channels), 2, np.int32)
+    for chosen, weights in ((rows[above], upper), (rows[below], lower)):
+        blend = chosen.take(left, axis=1) * near
+        blend += chosen.take(right, axis=1) * far
+        blend >>= 4
+        blend *= weights[:, None]
+        blend >>= 16
+        total += blend
+    total >>= 2
+    return total.astype(np.uint8).reshape(height, width, channels).transpose(2, 0, 1)
+
+
+@functools.lru_cache(maxsize=256)
+def _taps(old: int, new: int, channels: int, across: bool) -> tuple[np.ndarray, ...]:
+    """For each new value along an axis: the positions of two old ones, and their weights."""
+    centres = ((np.arange(new) + 0.5) * (1 / (new / old)) - 0.5).astype(np.float32)
+    if across:
+        centres = centres.clip(0, old - 1)
+    first = np.floor(centres)
+    share = centres - first
+    places = (np.clip(first + step, 0, old - 1).astype(np.intp)[:, None] * channels for step in (0, 1))
+    weights = (np.rint(part * _ONE).astype(np.int32).repeat(channels) for part in (1 - share, share))
+    return *((place + np.arange(channels)).ravel() for place in places), *weights

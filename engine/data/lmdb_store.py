@@ -1,0 +1,95 @@
+"""LMDB databases, in the format that Caffe reads."""
+
+import threading
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import lmdb
+import lmdb.verify
+
+from ...proto.errors import BlobwireError
+
+DATA_FILE = "data.mdb"
+_DAMAGED = "it is cut short or damaged"
+
+# The library refuses to open a database twice in one process, so its readers share one environment.
+_environments: dict[tuple[int, int], lmdb.Environment] = {}
+_readers: Counter[tuple[int, int]] = Counter()
+_lock = threading.RLock()  # a forgotten reader is closed by the garbage collector, at any moment
+
+
+def holds_database(path: Path) -> bool:
+    return (path / DATA_FILE).is_file()
+
+
+def count(path: Path) -> int:
+    with _reading(path) as environment:
+        return int(environment.stat()["entries"])
+
+
+def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
+    with _reading(path) as environment, environment.begin() as transaction:
+        cursor = transaction.cursor()
+        if backwards:
+            yield from cursor.iterprev(keys=False)  # type: ignore[misc]
+        elif any(True for _ in islice(cursor.iternext(values=False), skip, skip + 1)):
+            yield from cursor.iternext(keys=False)  # type: ignore[misc]
+
+
+def write(folder: Path, batches: Iterable[Sequence[tuple[bytes, bytes]]]) -> None:
+    """The keys must rise."""
+    try:
+        with lmdb.open(str(folder), lib_version=0, sync=False) as environment:  # Caffe cannot read version 1
+            for batch in batches:
+                _append(environment, batch)
+            environment.sync(True)
+    except lmdb.Error as error:
+        raise OSError(str(error).rpartition(": ")[2]) from error
+
+
+def _append(environment: lmdb.Environment, batch: Sequence[tuple[bytes, bytes]]) -> None:
+    page = environment.stat()["psize"]
+    used = (environment.info()["last_pgno"] + 1) * page
+    environment.set_mapsize(used + 3 * sum(len(key) + len(value) + 32 for key, value in batch) + (1 << 20))
+    with environment.begin(write=True) as transaction:
+        offered, added = transaction.cursor().putmulti(batch, append=True)
+    if added != offered:
+        raise ValueError("database keys must rise")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[lmdb.Environment]:
+    try:
+        status = (path / DATA_FILE).stat()
+        identity = status.st_dev, status.st_ino
+        with _lock:
+            if identity not in _environments:
+                _environments[identity] = _open(path, status.st_size)
+            _readers[identity] += 1
+            environment = _environments[identity]
+        try:
+            yield environment
+        finally:
+            with _lock:
+                _readers[identity] -= 1
+                if not _readers[identity]:
+                    _environments.pop(identity).close()
+    except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.PageNotFoundError, lmdb.verify.VerifyError) as error:
+        raise BlobwireError(f"Cannot read the database {path}: {_DAMAGED}.") from error
+    except (OSError, lmdb.Error) as error:
+        raise BlobwireError(f"Cannot read the database {path}: {error}") from error
+
+
+def _open(path: Path, size: int) -> lmdb.Environment:
+    if not size:
+        raise lmdb.InvalidError
+    environment = lmdb.open(str(path), readonly=True, lock=False, create=False)
+    # Reading past the end of a truncated file kills the process. A sound file can also be short, after deletions.
+    needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
+    if size < needed and lmdb.verify.verify(str(path)):
+        environment.close()
+        raise lmdb.CorruptedError
+    return environment

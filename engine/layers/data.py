@@ -1,0 +1,135 @@
+"""The layer that reads a database."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from ...proto.errors import BlobwireError
+from ...proto.messages import TEST, DataParameter
+from ..data.database import Database
+from ..data.datums import RecordError, Samples, parse_datum, read_samples
+from ..data.images import Colour
+from ..data.mnist import FULL, STARTER
+from ..data.read_ahead import GULP_BYTES
+from ..layer import DataFacts, Ports
+from ..problems import Fix, LayerError, Problem, Severity, setting_fix
+from . import register
+from .streaming import Batch, ImageLayer
+
+# Probing looks at the labels at both ends of a database, which covers one that is sorted by class.
+PROBED_RECORDS = 5000
+PROBED_BYTES = 8 << 20
+
+
+@register
+class Data(ImageLayer):
+    """Reads images and labels from an LMDB or LevelDB database, in order, and starts again at the end.
+
+    transform_param can subtract a mean, scale, crop and mirror them.
+    """
+
+    type_name = "Data"
+    tops = Ports(("data", "label"), optional=1)
+    blocks = ("data_param", "transform_param")
+    short_name = "data"
+    starter = (
+        "transform_param { scale: 0.00390625 } "
+        f'data_param {{ source: "{STARTER.train}" batch_size: 64 backend: LMDB }}'
+    )
+
+    @property
+    def colour(self) -> Colour:
+        """Of encoded records."""
+        transform = self.spec.transform_param
+        if transform.force_color or self.settings.force_encoded_color:
+            return "colour"
+        return "grey" if transform.force_gray else "native"
+
+    def advice(self) -> Iterator[Problem]:
+        yield from super().advice()
+        settings, transform = self.settings, self.spec.transform_param
+        if transform.force_color and transform.force_gray:
+            yield Problem(Severity.ERROR, "It has both force_color and force_gray.", ("transform_param", "force_gray"))
+        if settings.rand_skip:
+            field = self.field("rand_skip")
+            yield Problem(Severity.WARNING, "rand_skip has no effect in a Data layer.", field, setting_fix(field, None))
+        if not settings.HasField("backend") and "lmdb" in settings.source.lower():
+            message = "Without a backend, Caffe would open the database as a LevelDB."
+            yield Problem(Severity.NOT_IN_CAFFE, message, self.field("backend"), self._backend_fix("LMDB"))
+        is_for_testing = any(rule.HasField("phase") and rule.phase == TEST for rule in self.spec.include)
+        for digits in (STARTER, FULL):
+            if is_for_testing and settings.source == digits.train:
+                field = self.field("source")
+                message = "It tests on the training digits, so the accuracy will look better than it is."
+                yield Problem(Severity.WARNING, message, field, setting_fix(field, digits.test))
+
+    def _backend_fix(self, backend: str) -> Fix:
+        return setting_fix(self.field("backend"), backend)
+
+    def inspect(self, source: Path, folder: Path | None) -> DataFacts:
+        database, settings = Database(source), self.settings
+        if settings.HasField("backend") and (given := DataParameter.DB.Name(settings.backend)) != database.backend:
+            message = f"backend is {given}, but the database {source} is {database.backend}."
+            raise LayerError(message, self.field("backend"), self._backend_fix(database.backend))
+        count, first = database.count(), _probed(database.values())
+        if not first:
+            raise BlobwireError(f"The database {source} is empty.")
+        samples, _ = self._read(source, first[:1], [0])
+        last = _probed(database.values(backwards=True)) if count > len(first) else []
+        try:
+            labels = [parse_datum(value).label for value in first + last]
+        except BlobwireError as error:
+            raise BlobwireError(f"The database {source} has a record that is not a Caffe Datum.") from error
+        return self.image_facts(samples[0].shape, count, labels, folder)
+
+    def gulps(self, position: int) -> Generator[Sequence[Batch]]:
+        """The position is the number of the next record."""
+        database, size = Database(self.source), self.settings.batch_size
+        channels, height, width = self.facts.samples[0]
+        wanted = size * max(GULP_BYTES // (size * max(channels * height * width, 256)), 1)
+        values: list[bytes] = []
+        numbers: list[int] = []
+        while True:
+            from_start = position == 0
+            with closing(database.values(position)) as stored:
+                while more := list(islice(stored, wanted - len(values))):
+                    values += more
+                    numbers += range(position, position := position + len(more))
+                    if len(values) == wanted:
+                        yield self._batches_of(values, numbers)
+                        values, numbers = [], []
+            if from_start and position == 0:
+                raise BlobwireError(f"The database {self.source} is empty.")
+            position = 0
+
+    def _batches_of(self, values: list[bytes], numbers: list[int]) -> list[Batch]:
+        samples, labels = self._read(self.source, values, numbers)
+        size = self.settings.batch_size
+        return [
+            Batch(
+                (samples[end - size : end], labels[end - size : end]), numbers[end - 1] + 1, numbers[end - size : end]
+            )
+            for end in range(size, len(values) + 1, size)
+        ]
+
+    def _read(self, source: Path, values: list[bytes], numbers: Sequence[int]) -> tuple[Samples, np.ndarray]:
+        try:
+            return read_samples(values, self.colour)
+        except RecordError as error:
+            raise BlobwireError(f"Record {numbers[error.index]} of {source} is unusable. {error}") from error
+
+    def sample_name(self, number: int) -> str:
+        return f"Record {number} of {self.settings.source}"
+
+
+def _probed(values: Generator[bytes]) -> list[bytes]:
+    taken, size = [], 0
+    with closing(values):
+        for value in islice(values, PROBED_RECORDS):
+            taken.append(value)
+            if (size := size + len(value)) > PROBED_BYTES:
+                break
+    return taken

@@ -1,0 +1,183 @@
+"""What the layers that read batches from files have in common."""
+
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...proto.errors import BlobwireError
+from ...proto.messages import TEST
+from ..buffer import Floats, Shape
+from ..data.datums import Samples
+from ..data.read_ahead import ReadAhead
+from ..data.transformer import Transformer, read_mean, transform_field, transformed_shape
+from ..layer import DataFacts, Ports, SourceLayer, Surroundings, Variables
+from ..paths import find_input
+from ..problems import Edit, Fix, LayerError, Problem, Severity, format_shape, setting_fix
+from ..program import Program
+from ..random_stream import RandomStream
+
+
+class Batch(NamedTuple):
+    arrays: Sequence[Samples]  # one for each top
+    after: Any  # the position from which the next batch is read, fit for JSON
+    numbers: Sequence[int] = ()  # of the samples in their source, for messages
+
+
+class StreamingLayer(SourceLayer):
+    """Reads ahead from the `source` in its settings. Its state is that of the batches used, not of those read."""
+
+    position: Any = 0
+    _batches: ReadAhead[Batch] | None = None
+
+    @property
+    def settings(self) -> Any:
+        return getattr(self.spec, self.blocks[0])
+
+    def inspect(self, source: Path, folder: Path | None) -> DataFacts:
+        raise NotImplementedError
+
+    def gulps(self, position: Any) -> Generator[Sequence[Batch]]:
+        """Endless batches from `position` on. The generator runs on the reading thread."""
+        raise NotImplementedError
+
+    def deliver(self, batch: Batch, *tops: Floats) -> None:
+        for top, array in zip(tops, batch.arrays, strict=True):
+            top[...] = array
+
+    def probe_key(self) -> Hashable:
+        settings = type(self.settings)()
+        settings.CopyFrom(self.settings)
+        settings.ClearField("batch_size")
+        return self.type_name, settings.SerializeToString(), self.spec.transform_param.SerializeToString()
+
+    def probe(self, folder: Path | None) -> DataFacts:
+        if not self.settings.source:
+            raise LayerError("It has no source to read from.", self.field("source"))
+        try:
+            return self.inspect(find_input(self.settings.source, folder), folder)
+        except LayerError:
+            raise
+        except BlobwireError as error:
+            raise LayerError(str(error), self.field("source")) from error
+
+    def batch_of(self, samples: Sequence[Shape]) -> list[Shape]:
+        self.require_positive(self.settings.batch_size, "batch_size")
+        return [(self.settings.batch_size, *sample) for sample in samples]
+
+    def summary(self) -> str:
+        return f"{PureWindowsPath(self.settings.source).name or 'no source'}, batch {self.settings.batch_size}"
+
+    def start(self, surroundings: Surroundings) -> None:
+        super().start(surroundings)
+        self.source = find_input(self.settings.source, surroundings.folder).absolute()
+
+    def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
+        ops.host(self._fill, [each.data for each in top])
+
+    def coming(self) -> Batch:
+        if self._batches is None:
+            self._batches = ReadAhead(self.gulps(self.position))
+        try:
+            return self._batches.peek()
+        except BlobwireError as error:
+            raise BlobwireError(f'Layer "{self.name}": {error}') from error
+
+    def _fill(self, *tops: Floats) -> None:
+        self.deliver(self.coming(), *tops)
+        assert self._batches is not None
+        self.position = self._batches.take().after
+
+    def state(self) -> Any:
+        return {"position": self.position}
+
+    def restore(self, state: Any) -> None:
+        self.close()
+        self.position = state["position"]
+
+    def close(self) -> None:
+        if self._batches is not None:
+            self._batches.close()
+            self._batches = None
+
+
+@dataclass(frozen=True)
+class ImageFacts(DataFacts):
+    mean: Shape | None = None
+
+
+class ImageLayer(StreamingLayer):
+    """Gives images, preprocessed as `transform_param` says, and their labels."""
+
+    tops = Ports(("data", "label"))
+    facts: ImageFacts
+
+    def image_facts(self, sample: Shape, count: int, labels: Sequence[int], folder: Path | None) -> ImageFacts:
+        mean = read_mean(self.spec.transform_param, folder)
+        return ImageFacts((sample, ()), count, (min(labels), max(labels)), None if mean is None else mean.shape)
+
+    def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
+        return self.batch_of([transformed_shape(self.spec.transform_param, self.facts.samples[0], self.facts.mean), ()])
+
+    def advice(self) -> Iterator[Problem]:
+        transform = self.spec.transform_param
+        for described, value in self.settings.ListFields():
+            name = described.name
+            if name in ("scale", "mean_file", "crop_size", "mirror") and value != getattr(transform, name):
+                edits = Edit(self.field(name), None), Edit(transform_field(name), value)
+                message = f"{name} has no effect in {self.blocks[0]}; it belongs in transform_param."
+                yield Problem(Severity.ERROR, message, self.field(name), Fix("Move it to transform_param", edits))
+        if transform.mirror and self.phase == TEST:
+            field = transform_field("mirror")
+            message = "It mirrors test images at random, so the test results will vary."
+            yield Problem(Severity.WARNING, message, field, setting_fix(field, None))
+
+    def start(self, surroundings: Surroundings) -> None:
+        """Takes the same words from the net's random stream as Caffe does."""
+        super().start(surroundings)
+        self.transformer = Transformer(self.spec.transform_param, self.phase, surroundings.folder)
+        is_random = self.transformer.is_random
+        surroundings.random.words(int(is_random))
+        self.prepare(surroundings)
+        self.random = RandomStream(surroundings.random.word()) if is_random else None
+        surroundings.random.word()
+
+    def prepare(self, surroundings: Surroundings) -> None:
+        """The subclass's part of `start`."""
+
+    def sample_name(self, number: int) -> str:
+        return f"Sample {number}"
+
+    def next_shapes(self) -> Sequence[Shape] | None:
+        batch = self.coming()
+        samples = batch.arrays[0]
+        first = self._shape(batch, 0)
+        for item, sample in enumerate(() if isinstance(samples, np.ndarray) else samples):
+            if self._shape(batch, item) != first:
+                raise LayerError(
+                    f"{self.sample_name(batch.numbers[item])} is {format_shape(sample.shape)}, but the first in "
+                    f"its batch is {format_shape(samples[0].shape)}. "
+                    "Resize the images, or set a crop_size or a batch_size of 1."
+                )
+        return (len(samples), *first), (len(samples),)
+
+    def _shape(self, batch: Batch, item: int) -> Shape:
+        try:
+            return self.transformer.shape(batch.arrays[0][item].shape)
+        except LayerError as error:
+            raise LayerError(f"{self.sample_name(batch.numbers[item])} does not fit: {error}") from error
+
+    def deliver(self, batch: Batch, *tops: Floats) -> None:
+        self.transformer.apply(batch.arrays[0], tops[0], self.random)
+        if len(tops) > 1:
+            tops[1][...] = batch.arrays[1]
+
+    def state(self) -> Any:
+        return {**super().state(), "random": self.random and self.random.state()}
+
+    def restore(self, state: Any) -> None:
+        super().restore(state)
+        if self.random and state.get("random"):
+            self.random.restore(state["random"])

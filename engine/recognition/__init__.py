@@ -1,0 +1,1 @@
+"""Classifying drawings and pictures with a trained net."""

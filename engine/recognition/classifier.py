@@ -1,0 +1,100 @@
+"""A trained net that answers for one picture or drawing at a time."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...proto import binary, prototxt
+from ...proto.errors import BlobwireError
+from ...proto.messages import TEST, NetParameter, TransformationParameter
+from ..buffer import Floats
+from ..data.images import Colour, array_to_picture, picture_to_array, read_picture, resize_image
+from ..data.transformer import Transformer
+from ..net import Net
+from ..problems import format_shape
+from .deploy import deploy_net, prediction_layers, source_layer
+from .digit_pictures import read_digit
+from .preprocessing import find_preprocessing
+from .strokes import SIDE, Strokes, draw_strokes
+
+
+class Prediction(NamedTuple):
+    label: int
+    probabilities: Floats
+    image: np.ndarray  # what the net saw, before the mean and scale: height x width bytes, or height x width x RGB
+
+
+class Classifier:
+    """`model` is a training net or a deploy net. `weights` is a caffemodel, or a net whose live weights to share.
+
+    Pictures are prepared as the net's data layer would prepare them. Fields set in `transform` replace that layer's.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | NetParameter,
+        weights: str | Path | Net,
+        folder: Path | None = None,
+        *,
+        transform: TransformationParameter | None = None,
+        device: str = "cpu",
+    ) -> None:
+        if not isinstance(model, NetParameter):
+            folder, model = folder or Path(model).parent, prototxt.read_net(model)
+        if isinstance(weights, Net):
+            folder, trained = folder or weights.folder, weights.definition
+        else:
+            trained = binary.read_weights(weights)
+        layers = prediction_layers(model)
+        self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
+        self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
+        shape = (1, *self._transformer.shape(self.preprocessing.stored))
+        self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device)
+        missing = self.net.share_with(weights) if isinstance(weights, Net) else self.net.load_weights(trained).missing
+        if missing:
+            names = ", ".join(f'"{name}"' for name in missing)
+            raise BlobwireError(f"There are no trained weights for {names}. Weights are matched by layer name.")
+        self._input = np.empty(shape, np.float32)
+        last = self.net.nodes[-1].layer.spec
+        self._answer, self._gives_scores = last.top[0], last.type not in ("Softmax", "Sigmoid")
+        self.classes = math.prod(self.net.blobs[self._answer].shape)
+
+    @property
+    def reads_digits(self) -> bool:
+        """Whether it has the input and the ten classes of a net for MNIST."""
+        return self.preprocessing.stored == (1, SIDE, SIDE) and self.classes == 10
+
+    def classify_strokes(self, strokes: Strokes) -> Prediction:
+        return self._classify_digit(draw_strokes(strokes))
+
+    def classify_picture(self, picture: str | Path | Image.Image, *, as_digit: bool | None = None) -> Prediction:
+        """A net that reads digits gets the digit in the picture, found and redrawn. Others get all of it, resized."""
+        colour: Colour = "grey" if self.preprocessing.stored[0] == 1 else "colour"
+        if not isinstance(picture, Image.Image):
+            picture = read_picture(Path(picture), colour)
+        if self.reads_digits if as_digit is None else as_digit:
+            return self._classify_digit(read_digit(picture))
+        return self.classify_array(resize_image(picture_to_array(picture, colour), *self.preprocessing.stored[1:]))
+
+    def _classify_digit(self, digit: np.ndarray) -> Prediction:
+        channels, height, width = self.preprocessing.stored
+        return self.classify_array(resize_image(digit[None].repeat(channels, axis=0), height, width))
+
+    def classify_array(self, image: np.ndarray) -> Prediction:
+        """From channels x height x width bytes in BGR order, as a database holds them."""
+        if image.shape != (stored := self.preprocessing.stored):
+            raise BlobwireError(f"The net reads images of {format_shape(stored)}, not {format_shape(image.shape)}.")
+        self._transformer.apply(image[None], self._input)
+        values = self.net.evaluate({self.net.inputs[0]: self._input})[self._answer].ravel()
+        if not np.isfinite(values).all():
+            raise BlobwireError("The net's answer is not finite: its weights have diverged.")
+        if self._gives_scores:
+            values = np.exp(values - values.max())
+            values /= values.sum()
+        seen = array_to_picture(image[self._transformer.centre(image.shape)])
+        return Prediction(int(values.argmax()), values, np.asarray(seen))

@@ -1,0 +1,31 @@
+"""The copies of a net and a solver that a run trains and keeps, whatever happens to the originals."""
+
+from ...proto.document import SolverDocument
+from ...proto.messages import SolverParameter
+from ...proto.net_document import NetDocument
+from ..project import RUNS_FOLDER, net_field
+from .run import Run
+
+
+def frozen_settings(net: NetDocument | None, solver: SolverDocument, *, keep_weights: bool) -> SolverParameter:
+    """The solver's settings, with `net` inside them in place of the file that they name."""
+    solver.raise_errors()
+    settings = SolverParameter()
+    settings.CopyFrom(solver.message)
+    if not keep_weights:
+        settings.ClearField("weights")
+    if net is not None:
+        net.raise_errors()
+        field = net_field(settings)
+        settings.ClearField(field)  # type: ignore[arg-type]
+        getattr(settings, f"{field}_param").CopyFrom(net.message)
+    return settings
+
+
+def keep_documents(run: Run, net: NetDocument | None, solver: SolverDocument, stem: str, seed: int) -> None:
+    """The kept solver repeats the run when it is trained from the project's folder, by Caffe too."""
+    inside = f"{RUNS_FOLDER}/{run.name}"
+    if net is not None:
+        net.write(run.net_path)
+        solver = solver.set(net_field(solver.message), f"{inside}/{run.net_path.name}")
+    solver.set("snapshot_prefix", f"{inside}/{stem}").set("random_seed", seed).write(run.solver_path)

@@ -1,0 +1,208 @@
+"""Training as the window and the command line do it: recorded in a run, and controlled from another thread."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ...proto.document import SolverDocument
+from ...proto.errors import BlobwireError
+from ...proto.net_document import NetDocument
+from ..buffer import Floats
+from ..log import log
+from ..random_stream import RandomStream
+from ..snapshots import Snapshot
+from ..solver import Observer, Solver, snapshot_prefix
+from .caffe_log import error_line, logging_to
+from .frozen import frozen_settings, keep_documents
+from .metrics import Point
+from .run import Run, RunWriter
+
+REPORT_SECONDS = 0.1
+PAUSE_SECONDS = 0.01
+
+
+class Status(NamedTuple):
+    iteration: int
+    max_iter: int
+    images_per_second: float
+    seconds_left: float | None
+
+
+class Watcher:
+    """Override what you need. Every method is called on the thread that trains."""
+
+    def progressed(self, status: Status, points: list[Point]) -> None:
+        """About ten times a second, and at the end."""
+
+    def logged(self, line: str) -> None:
+        """In Caffe's format."""
+
+    def snapshotted(self, snapshot: Snapshot) -> None:
+        """After the files are written."""
+
+    def serve(self) -> None:
+        """Between batches, inside slow passes and while paused: the place to run other nets."""
+
+
+class Trainer(Observer):
+    """Trains `net` in place of the net that `solver` names, and records a run in `folder`/runs.
+
+    Relative paths are tried against `folder`. If `net` is None, the solver's own is used. Without `record` no run is
+    made, and snapshots go where Caffe would put them for a solver at `solver_path`.
+    """
+
+    def __init__(
+        self,
+        net: NetDocument | None,
+        solver: SolverDocument,
+        folder: Path,
+        watcher: Watcher | None = None,
+        *,
+        resume: Path | None = None,
+        weights: Iterable[Path] = (),
+        device: str = "cpu",
+        record: bool = True,
+        solver_path: Path | None = None,
+    ) -> None:
+        self.watcher = watcher or Watcher()
+        self.is_paused = self._wants_snapshot = False
+        self._points: list[Point] = []
+        self._lines: list[str] = []
+        self._marks: deque[tuple[float, int]] = deque(maxlen=30)  # recent times and iterations, for the speed
+        self._writer: RunWriter | None = None
+        self.run: Run | None = None
+        weights = list(weights)
+        settings = frozen_settings(net, solver, keep_weights=not (resume or weights))
+        seed = settings.random_seed if settings.random_seed >= 0 else secrets.randbits(31)
+        with logging_to(self._log):
+            self.solver = Solver(
+                settings, folder=folder, observer=self, random=RandomStream(seed), device=device, inspectable=False
+            )
+            try:
+                self.solver.load_weights(weights)
+                if resume:
+                    log.info("Resuming from %s", resume)
+                    self.solver.restore(resume)
+                self.solver.snapshot_prefix = snapshot_prefix(settings, solver_path, folder)
+                if record:
+                    self._begin_run(net, solver, folder, seed, resume)
+            except BaseException:
+                self.close()
+                raise
+
+    def _begin_run(
+        self, net: NetDocument | None, solver: SolverDocument, folder: Path, seed: int, resume: Path | None
+    ) -> None:
+        self.run = run = Run.create(folder.absolute())
+        self.solver.snapshot_prefix = run.folder / self.solver.snapshot_prefix.name
+        keep_documents(run, net, solver, self.solver.snapshot_prefix.name, seed)
+        started = {"resumed_from": str(resume)} if resume else {}
+        run.update_info(status="running", started=_now(), seed=seed, **started)
+        self._writer = RunWriter(run)
+
+    def train(self) -> None:
+        """Returns when max_iter is reached or a stop was requested."""
+        self._marks.append((time.perf_counter(), self.solver.iteration))
+        with logging_to(self._log):
+            try:
+                self.solver.solve()
+            except BaseException as error:
+                self._lines.append(error_line(str(error)))
+                with suppress(BlobwireError):  # a full disk must not hide the first error
+                    self._finish("failed", error=str(error))
+                raise
+            log.info("Optimization Done.")  # Caffe's command says so once more after its solver
+        self._finish("finished" if self.solver.iteration >= self.solver.settings.max_iter else "stopped")
+
+    def _finish(self, status: str, **more: str) -> None:
+        self._report()
+        if self.run:
+            self.run.update_info(status=status, ended=_now(), iteration=self.solver.iteration, **more)
+
+    # Any thread, and a signal handler, may call these.
+
+    def stop(self) -> None:
+        self.solver.stop_requested = True
+
+    def pause(self) -> None:
+        self.is_paused = True
+
+    def resume(self) -> None:
+        self.is_paused = False
+
+    def request_snapshot(self) -> None:
+        self._wants_snapshot = True
+
+    # The solver calls these.
+
+    def trained(self, iteration: int, loss: float, rate: float) -> None:
+        self._points += Point("loss", iteration, loss), Point("rate", iteration, rate)
+
+    def tested(self, iteration: int, net: int, outputs: dict[str, Floats], loss: float) -> None:
+        """An output that is called "loss" gives way to the weighted total."""
+        values = {name: float(value.item()) for name, value in outputs.items() if value.size == 1} | {"loss": loss}
+        prefix = f"test#{net}" if net else "test"
+        self._points += (Point(f"{prefix} {name}", iteration, value) for name, value in values.items())
+
+    def snapshotted(self, snapshot: Snapshot) -> None:
+        self.watcher.snapshotted(snapshot)
+
+    def between_batches(self) -> None:
+        self._attend()
+        if self.is_paused:
+            self._report()
+            while self.is_paused and not self.solver.stop_requested:
+                time.sleep(PAUSE_SECONDS)
+                self._attend()
+            self._marks.clear()
+            self._report()
+        elif self._points and (len(self._marks) < 2 or time.perf_counter() - self._marks[-1][0] > REPORT_SECONDS):
+            self._report()
+
+    def breathe(self) -> None:
+        self.watcher.serve()
+
+    def _attend(self) -> None:
+        self.watcher.serve()
+        if self._wants_snapshot:
+            self._wants_snapshot = False
+            self.solver.snapshot()
+
+    def _log(self, line: str) -> None:
+        self._lines.append(line)
+        self.watcher.logged(line)
+
+    def _report(self) -> None:
+        points, lines, self._points, self._lines = self._points, self._lines, [], []
+        if self._writer:
+            self._writer.append(points, lines)
+        self.watcher.progressed(self._status(), points)
+
+    def _status(self) -> Status:
+        settings, iteration, now = self.solver.settings, self.solver.iteration, time.perf_counter()
+        self._marks.append((now, iteration))
+        then, earlier = self._marks[min(len(self._marks) - 2, 1)]  # the first mark is from before any compiling
+        speed = (iteration - earlier) / (now - then) if now > then else 0.0
+        first_blob = next(iter(self.solver.net.blobs.values()))
+        images = speed * settings.iter_size * (*first_blob.shape, 1)[0]
+        return Status(iteration, settings.max_iter, images, (settings.max_iter - iteration) / speed if speed else None)
+
+    def close(self) -> None:
+        self.solver.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
