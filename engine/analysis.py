@@ -13,12 +13,11 @@ from ..proto.messages import LayerParameter, NetParameter, NetState
 from ..proto.values import closest
 from .buffer import Shape
 from .fillers import check_filler
-from .layer import DataFacts, Layer, Parameter, Ports, SourceLayer
+from .layer import MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
 from .layers import layer_types
 from .problems import LayerError, Problem, Severity, counted, format_shape, setting_fix
 from .state import is_included
 
-MOST_ELEMENTS = 2**31 - 1  # in one blob, as in Caffe
 MOST_AXES = 32
 
 # Gives None while the facts are unknown, and raises BlobwireError if the source cannot be read.

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 Value: TypeAlias = "Term | float"
-Function: TypeAlias = "Callable[..., Value | tuple[Value, ...]]"
+Function: TypeAlias = Callable[..., "Value | tuple[Value, ...]"]
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Term, Value], Term]:
@@ -96,12 +96,28 @@ def add(x: Term, y: Term) -> Term:
     return x + y
 
 
+def subtract(x: Term, y: Term) -> Term:
+    return x - y
+
+
 def multiply(x: Term, y: Term) -> Term:
     return x * y
 
 
 def divide(x: Term, y: Term) -> Term:
     return x / y
+
+
+def affine(x: Term, scale: Term, shift: Term) -> Term:
+    return x * scale + shift
+
+
+def sigmoid(x: Term) -> Term:
+    return 1 / (1 + exp(-x))
+
+
+def softplus(x: Term) -> Term:
+    return maximum(x, 0) + log(1 + exp(-abs(x)))
 
 
 def rectify(x: Term) -> Term:

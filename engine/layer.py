@@ -17,6 +17,8 @@ from .tensor import Variable
 
 Variables = Sequence[Variable]
 
+MOST_ELEMENTS = 2**31 - 1  # in one blob, as in Caffe
+
 
 class Family(StrEnum):
     DATA = "Data"
@@ -84,6 +86,10 @@ class Layer:
     starter: ClassVar[str] = ""  # prototxt for the settings of a new layer
     usually_in_place: ClassVar[bool] = False
     safe_in_place: ClassVar[bool] = False  # in Caffe; here an equal bottom and top is only a name, and always safe
+    safe_in_place_forward: ClassVar[bool] = False  # in place, Caffe gets its outputs right but not its gradients
+    caffe_reads_top: ClassVar[bool] = False  # in its backward pass, so a later layer must not overwrite it
+    caffe_shares_memory: ClassVar[bool] = False  # between its bottom and its tops
+    caffe_refuses_gradients: ClassVar[bool] = False  # it aborts if asked for one that is not `differentiable`
     is_loss: ClassVar[bool] = False  # its first top has a loss weight of 1, and may be left unnamed
     is_input: ClassVar[bool] = False  # the caller sets its tops
     reshapes_by_value: ClassVar[bool] = False  # see `reshape`
@@ -93,6 +99,7 @@ class Layer:
         self.name = spec.name
         self.phase = spec.phase if spec.HasField("phase") else phase
         self.params: Variables = ()  # set before `forward` and `backward`, in the order of `parameters`
+        self.borrows_params = False  # they belong to another net, as a test net's do
         self.surroundings: Surroundings
 
     # Description
@@ -118,6 +125,10 @@ class Layer:
     def differentiable(self, bottom: int) -> bool:
         return True
 
+    def passes_gradient(self, top: int) -> bool:
+        """False for a top whose diff the backward pass ignores."""
+        return True
+
     def classes(self, bottoms: Sequence[Shape]) -> tuple[int, int | None] | None:
         """If the second bottom holds labels: the number of classes, and the label that is ignored."""
         return None
@@ -127,6 +138,9 @@ class Layer:
     def start(self, surroundings: Surroundings) -> None:
         """Called once, in layer order, when a net is built to run."""
         self.surroundings = surroundings
+
+    def filled(self, bottoms: Sequence[Shape]) -> None:
+        """Called once, after the fillers have drawn its parameters."""
 
     def reshape(self, bottoms: Sequence[Any]) -> Sequence[Shape]:
         """Only with `reshapes_by_value`: the tops' shapes for the coming pass, given the bottoms as numpy arrays."""
@@ -169,6 +183,23 @@ class Layer:
     def require_positive(self, value: float, name: str) -> None:
         if not value > 0:
             raise LayerError(f"{name} is {value:g}; it must be above 0.", self.field(name))
+
+    def require_axes(self, shape: Shape, least: int, meaning: str, bottom: int = 0) -> None:
+        if len(shape) < least:
+            message = f"It needs at least {least} {'axis' if least == 1 else 'axes'} ({meaning}), "
+            raise LayerError(
+                message + f"but its {self.bottoms.name(bottom)} is {format_shape(shape)}.", ("bottom", bottom)
+            )
+
+    def require_images(self, shape: Shape) -> None:
+        if len(shape) != 4 or not all(shape[1:]):
+            message = f"It needs images (batch, channels, height, width), not {format_shape(shape)}."
+            raise LayerError(message, ("bottom", 0))
+
+    def require_shape(self, bottoms: Sequence[Shape], bottom: int, wanted: Shape, meaning: str) -> None:
+        if bottoms[bottom] != wanted:
+            message = f'"{self.spec.bottom[bottom]}" is {format_shape(bottoms[bottom])}, '
+            raise LayerError(message + f"but must be {format_shape(wanted)} ({meaning}).", ("bottom", bottom))
 
     def require_one_top_per_bottom(self) -> None:
         bottoms, tops = len(self.spec.bottom), len(self.spec.top)

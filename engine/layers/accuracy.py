@@ -9,9 +9,8 @@ from ..problems import LayerError
 from ..program import Program
 from ..tensor import Tensor
 from . import register
-from .labelled import LabelledLayer, class_numbers, is_label
+from .labelled import LabelledLayer, class_numbers, ignored_operand, is_label, mean
 from .softmax import per_item
-from .softmax_loss import mean
 
 
 def _at_least(score: Term, right: Term) -> Term:
@@ -42,11 +41,12 @@ class Accuracy(LabelledLayer):
     short_name = "accuracy"
     starter = "include { phase: TEST }"
 
-    def class_axis(self, shape: Shape) -> int:
-        return self.axis(self.spec.accuracy_param.axis, shape)
+    def layout(self, scores: Shape) -> tuple[int, int, int]:
+        return self.layout_around(self.spec.accuracy_param.axis, scores)
 
-    def ignored_label(self) -> int | None:
-        return self.spec.accuracy_param.ignore_label if self.spec.accuracy_param.HasField("ignore_label") else None
+    @property
+    def ignored(self) -> float:
+        return ignored_operand(self.spec.accuracy_param)
 
     def differentiable(self, bottom: int) -> bool:
         return False

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from ..buffer import Shape
 from ..layer import Family, Layer, Parameter, Ports, Variables
 from ..operations import Convolve, ConvolveBack, ConvolveFilters, Window
-from ..problems import LayerError, format_shape
+from ..problems import LayerError, counted
 from ..program import Program
 from ..tensor import Tensor
 from . import register
-from .windows import describe_window, per_axis
+from .windows import check_padded_size, convolution_window, convolved_sizes, describe_window
 
 
 class _Filtering(Layer):
@@ -19,16 +19,7 @@ class _Filtering(Layer):
     tops = Ports(("output",), more=True)
     blocks = ("convolution_param",)
 
-    def _geometry(self, shape: Shape) -> tuple[int, Window]:
-        """The channel axis, and the window over the axes after it."""
-        settings = self.spec.convolution_param
-        axis = self.axis(settings.axis, shape)
-        axes = len(shape) - axis - 1
-        kernel = per_axis(self, settings, "kernel_size", axes, None)
-        stride, pad = per_axis(self, settings, "stride", axes, 1), per_axis(self, settings, "pad", axes, 0)
-        return axis, Window(kernel, stride, pad, per_axis(self, settings, "dilation", axes, 1))
-
-    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
+    def _output_sizes(self, shape: Shape, axis: int, window: Window) -> Shape:
         raise NotImplementedError
 
     def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
@@ -39,20 +30,17 @@ class _Filtering(Layer):
         self.require_one_top_per_bottom()
         self.require_positive(settings.num_output, "num_output")
         self.require_positive(settings.group, "group")
-        if other := next((other for other in bottoms if other != shape), None):
-            raise LayerError(f"Its bottoms must be alike, but are {format_shape(shape)} and {format_shape(other)}.")
-        axis, window = self._geometry(shape)
-        if not all(shape[axis:]):
-            raise LayerError(f"Its input ({format_shape(shape)}) is empty.")
+        for position in range(1, len(bottoms)):
+            self.require_shape(bottoms, position, shape, "like the first bottom")
+        axis, window = convolution_window(self, shape)
         for count, what in ((shape[axis], "input channels"), (settings.num_output, "outputs")):
             if count % settings.group:
                 raise LayerError(f"Its {count} {what} do not divide into {settings.group} groups.", self.field("group"))
-        sizes = map(self._output_size, shape[axis + 1 :], window.reach, window.stride, window.pad)
-        return [(*shape[:axis], settings.num_output, *sizes)] * len(bottoms)
+        return [(*shape[:axis], settings.num_output, *self._output_sizes(shape, axis, window))] * len(bottoms)
 
     def parameters(self, bottoms: Sequence[Shape]) -> Sequence[Parameter]:
         settings = self.spec.convolution_param
-        axis, window = self._geometry(bottoms[0])
+        axis, window = convolution_window(self, bottoms[0])
         shape = (*self._filter_channels(bottoms[0][axis], settings.num_output, settings.group), *window.kernel)
         weights = Parameter(shape, settings.weight_filler, self.field("weight_filler"), multiplies_input=True)
         bias = Parameter((settings.num_output,), settings.bias_filler, self.field("bias_filler"))
@@ -64,7 +52,7 @@ class _Filtering(Layer):
     def summary(self) -> str:
         settings = self.spec.convolution_param
         groups = f"{settings.group} groups" if settings.group > 1 else ""
-        return ", ".join(filter(None, [f"{settings.num_output} filters", describe_window(settings), groups]))
+        return ", ".join(filter(None, [counted(settings.num_output, "filter"), describe_window(settings), groups]))
 
     def _batch(self, tensor: Tensor) -> Tensor:
         """(N, C, ...), with all axes before the channels as the batch."""
@@ -96,11 +84,8 @@ class Convolution(_Filtering):
           weight_filler { type: "xavier" } bias_filler { type: "constant" }
         }"""
 
-    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
-        if reach > size + 2 * pad:
-            padded = f"{size} + 2 × {pad} of padding" if pad else str(size)
-            raise LayerError(f"Its kernel spans {reach}, but its input is only {padded}.", self.field("kernel_size"))
-        return (size + 2 * pad - reach) // stride + 1
+    def _output_sizes(self, shape: Shape, axis: int, window: Window) -> Shape:
+        return convolved_sizes(self, shape, axis, window)
 
     def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
         return outputs, inputs // groups
@@ -109,13 +94,13 @@ class Convolution(_Filtering):
         return self._multiply_adds(bottoms, tops[0])
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
         for x, y in zip(bottom, top, strict=True):
             inputs = (self._batch(x.data), *(param.data for param in self.params))
             ops.add(Convolve((self._batch(y.data),), inputs, window, groups))
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
         filters = self.params[0]
         for x, y in zip(bottom, top, strict=True):
             gradient = self._batch(y.diff)
@@ -142,11 +127,15 @@ class Deconvolution(_Filtering):
           weight_filler { type: "xavier" } bias_filler { type: "constant" }
         }"""
 
-    def _output_size(self, size: int, reach: int, stride: int, pad: int) -> int:
-        unpadded = stride * (size - 1) + reach
-        if unpadded <= 2 * pad:
-            raise LayerError(f"A pad of {pad} on each side leaves nothing of a size of {unpadded}.", self.field("pad"))
-        return unpadded - 2 * pad
+    def _output_sizes(self, shape: Shape, axis: int, window: Window) -> Shape:
+        sizes = []
+        for size, reach, stride, pad in zip(shape[axis + 1 :], window.reach, window.stride, window.pad, strict=True):
+            if (unpadded := stride * (size - 1) + reach) <= 2 * pad:
+                message = f"A pad of {pad} on each side leaves nothing of a size of {unpadded}."
+                raise LayerError(message, self.field("pad"))
+            sizes.append(unpadded - 2 * pad)
+        check_padded_size(self, (*shape[:axis], self.spec.convolution_param.num_output), tuple(sizes), window)
+        return tuple(sizes)
 
     def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
         return inputs, outputs // groups
@@ -155,7 +144,7 @@ class Deconvolution(_Filtering):
         return self._multiply_adds(bottoms, bottoms[0])
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
         for x, y in zip(bottom, top, strict=True):
             output = self._batch(y.data)
             ops.add(ConvolveBack((output,), (self._batch(x.data), self.params[0].data), window, groups))
@@ -163,7 +152,7 @@ class Deconvolution(_Filtering):
                 ops.copy(output, self._per_channel(self.params[1].data, y.data), accumulate=True)
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        window, groups = self._geometry(bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
         filters = self.params[0]
         for x, y in zip(bottom, top, strict=True):
             gradient = self._batch(y.diff)

@@ -7,8 +7,20 @@ from ..buffer import Shape
 from ..layer import Family, Layer, Parameter, Variables
 from ..problems import LayerError, counted, format_shape
 from ..program import Program
-from ..tensor import Tensor
+from ..tensor import Tensor, Variable
 from . import register
+
+
+def product_backward(
+    ops: Program, gradient: Tensor, x: Variable, axis: int, weights: Variable, bias: Variable | None = None
+) -> None:
+    """The wanted gradients of x weightsᵀ + bias, where x is flattened from `axis` on."""
+    if x.wants_gradient:
+        ops.matmul(x.diff.as_matrix(axis), gradient, weights.data)
+    if bias is not None and bias.wants_gradient:
+        ops.sum(bias.diff, gradient, accumulate=True)
+    if weights.wants_gradient:
+        ops.matmul(weights.diff, gradient.transpose(), x.data.as_matrix(axis), accumulate=True)
 
 
 @register
@@ -51,20 +63,18 @@ class InnerProduct(Layer):
     def summary(self) -> str:
         return counted(self.spec.inner_product_param.num_output, "output")
 
-    def _outputs_first(self, weights: Tensor) -> Tensor:
-        return weights.transpose() if self.spec.inner_product_param.transpose else weights
+    def _weights(self) -> Variable:
+        """As (outputs, inputs)."""
+        data, diff, wanted = weights = self.params[0]
+        return (
+            Variable(data.transpose(), diff.transpose(), wanted) if self.spec.inner_product_param.transpose else weights
+        )
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        axis, weights = self._axis(bottom[0].shape), self._outputs_first(self.params[0].data)
+        axis, weights = self._axis(bottom[0].shape), self._weights().data
         bias = self.params[1].data if len(self.params) > 1 else None
         ops.matmul(top[0].data.as_matrix(axis), bottom[0].data.as_matrix(axis), weights.transpose(), bias)
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        x, weights, axis = bottom[0], self.params[0], self._axis(bottom[0].shape)
-        gradient = top[0].diff.as_matrix(axis)
-        if x.wants_gradient:
-            ops.matmul(x.diff.as_matrix(axis), gradient, self._outputs_first(weights.data))
-        if len(self.params) > 1 and self.params[1].wants_gradient:
-            ops.sum(self.params[1].diff, gradient, accumulate=True)
-        if weights.wants_gradient:
-            ops.matmul(self._outputs_first(weights.diff), gradient.transpose(), x.data.as_matrix(axis), accumulate=True)
+        axis = self._axis(bottom[0].shape)
+        product_backward(ops, top[0].diff.as_matrix(axis), bottom[0], axis, self._weights(), *self.params[1:])

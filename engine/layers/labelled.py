@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...proto.errors import BlobwireError
-from ...proto.messages import LossParameter
+from ...proto.messages import AccuracyParameter, LossParameter
 from ..buffer import Floats, Shape
-from ..formula import Term, equal, truncate
+from ..formula import Term, equal, maximum, truncate
 from ..layer import Family, Layer, Ports, Variables
-from ..problems import LayerError, counted, format_shape
+from ..problems import Edit, Fix, LayerError, counted, format_shape
 from ..program import Operand, Program, constant
 from ..tensor import Tensor
 
@@ -19,9 +19,18 @@ def is_label(label: Term, number: Term) -> Term:
     return equal(truncate(label), number)
 
 
+def mean(total: Term, count: Term) -> Term:
+    return total / maximum(count, 1)
+
+
 def class_numbers(scores: Tensor) -> Tensor:
     """0, 1, 2 and so on, along the middle axis of (outer, classes, inner)."""
     return constant(np.arange(scores.shape[1]))[:, None]
+
+
+def ignored_operand(settings: LossParameter | AccuracyParameter) -> float:
+    """NaN, which equals no label, if none is ignored."""
+    return settings.ignore_label if settings.HasField("ignore_label") else math.nan
 
 
 def loss_divisor(settings: LossParameter, usual: int, counted_items: Tensor, outer: int, inner: int) -> Operand:
@@ -33,55 +42,76 @@ def loss_divisor(settings: LossParameter, usual: int, counted_items: Tensor, out
     return fixed.get(mode, counted_items)
 
 
+def check_indices(
+    layer: Layer, ops: Program, indices: Tensor, count: int, noun: str, reason: str, ignored: float = math.nan
+) -> None:
+    """On each pass, refuse values outside 0 to count - 1. `reason` leads up to that range in the message."""
+
+    def check(values: Floats) -> None:
+        if not values.size or (values.min() > -1 and values.max() < count):
+            return
+        flat = values.ravel()
+        wrong = np.flatnonzero(~((flat > -1) & (flat < count) | (np.trunc(flat) == ignored)))
+        if wrong.size:
+            item = wrong[0] // math.prod(values.shape[1:])
+            raise BlobwireError(
+                f'Layer "{layer.name}": item {item} of the batch has the {noun} {flat[wrong[0]]:g}, '
+                f"but {reason} 0 to {count - 1}."
+            )
+
+    ops.host(check, inputs=[indices])
+
+
 class LabelledLayer(Layer):
     family = Family.LOSS
     bottoms = Ports(("scores", "label"))
+    caffe_refuses_gradients = True
 
-    def class_axis(self, shape: Shape) -> int:
-        raise NotImplementedError
+    def layout(self, scores: Shape) -> tuple[int, int, int]:
+        """The scores as (outer, classes, inner). By default each item of the batch is one row of classes."""
+        self.require_axes(scores, 1, "batch")
+        return scores[0], math.prod(scores[1:]), 1
 
-    def ignored_label(self) -> int | None:
-        raise NotImplementedError
+    def layout_around(self, axis: int, scores: Shape) -> tuple[int, int, int]:
+        axis = self.axis(axis, scores)
+        return math.prod(scores[:axis]), scores[axis], math.prod(scores[axis + 1 :])
 
     @property
     def ignored(self) -> float:
-        """As an operand. NaN equals no label."""
-        label = self.ignored_label()
-        return math.nan if label is None else label
+        return math.nan
 
     def differentiable(self, bottom: int) -> bool:
         return bottom == 0
 
     def classes(self, bottoms: Sequence[Shape]) -> tuple[int, int | None]:
-        return bottoms[0][self.class_axis(bottoms[0])], self.ignored_label()
+        return self.layout(bottoms[0])[1], None if math.isnan(self.ignored) else int(self.ignored)
 
     def check_shapes(self, bottoms: Sequence[Shape]) -> None:
         scores, labels = bottoms[:2]
-        axis = self.class_axis(scores)
-        items = math.prod(scores[:axis] + scores[axis + 1 :])
-        if items != math.prod(labels):
+        if len(scores) == 1 < len(labels) and scores[0] == labels[0] < math.prod(labels):
+            first, second = self.spec.bottom[:2]
+            fix = Fix("Swap the bottoms", (Edit(("bottom", 0), second), Edit(("bottom", 1), first)))
+            raise LayerError("Its bottoms are swapped: the scores come first, then the labels.", ("bottom", 0), fix)
+        outer, classes, inner = self.layout(scores)
+        if outer * inner != math.prod(labels):
             message = (
-                f"Its scores ({format_shape(scores)}) need {counted(items, 'label')}, but its second bottom is "
-                f"{format_shape(labels)}. The scores come first, then the labels."
+                f"Its scores ({format_shape(scores)}) need {counted(outer * inner, 'label')}, each a class number, "
+                f"but its second bottom is {format_shape(labels)}."
             )
             raise LayerError(message, ("bottom", 1))
-        if not scores[axis]:
+        if not classes:
             raise LayerError(f"Its scores ({format_shape(scores)}) have no classes.", ("bottom", 0))
+
+    def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
+        self.check_shapes(bottoms)
+        return [(), bottoms[0]]
+
+    def passes_gradient(self, top: int) -> bool:
+        return top == 0
 
     def scores_and_labels(self, ops: Program, bottom: Variables) -> tuple[Tensor, Tensor]:
         """As (outer, classes, inner) and (outer, 1, inner), with the labels checked on each pass."""
-        scores = bottom[0].data.around(self.class_axis(bottom[0].shape))
-        outer, classes, inner = scores.shape
-        ops.host(lambda labels: self._check_labels(labels, classes), inputs=[bottom[1].data])
-        return scores, bottom[1].data.reshape(outer, 1, inner)
-
-    def _check_labels(self, labels: Floats, classes: int) -> None:
-        if not labels.size or (labels.min() > -1 and labels.max() < classes):
-            return
-        flat = labels.ravel()
-        wrong = np.flatnonzero(~((flat > -1) & (flat < classes) | (np.trunc(flat) == self.ignored)))
-        if wrong.size:
-            raise BlobwireError(
-                f'Layer "{self.name}": item {wrong[0]} of the batch has the label {flat[wrong[0]]:g}, '
-                f"but the scores have {classes} classes, numbered 0 to {classes - 1}."
-            )
+        outer, classes, inner = self.layout(bottom[0].shape)
+        reason = f"the scores have {classes} classes, numbered"
+        check_indices(self, ops, bottom[1].data, classes, "label", reason, self.ignored)
+        return bottom[0].data.reshape(outer, classes, inner), bottom[1].data.reshape(outer, 1, inner)

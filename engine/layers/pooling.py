@@ -9,12 +9,13 @@ from ..buffer import Floats, Shape
 from ..formula import Term, log, maximum, multiply
 from ..layer import Family, Layer, Ports, Variables
 from ..operations import MaxPool, MaxUnpool, SumPool, SumUnpool, Window
-from ..problems import LayerError, Problem, Severity, format_shape, setting_fix
+from ..problems import LayerError, Problem, Severity, setting_fix
 from ..program import Program, constant
 from ..tensor import Tensor
 from . import register
-from .windows import describe_window, per_axis
+from .windows import check_padded_size, describe_window, per_axis
 
+METHODS = ("max", "average", "stochastic")
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -44,8 +45,7 @@ class Pooling(Layer):
 
     def _window(self, shape: Shape) -> Window:
         settings = self.spec.pooling_param
-        if len(shape) != 4 or not all(shape[1:]):
-            raise LayerError(f"It needs images (batch, channels, height, width), not {format_shape(shape)}.")
+        self.require_images(shape)
         stride, pad = per_axis(self, settings, "stride", 2, 1), per_axis(self, settings, "pad", 2, 0)
         if settings.global_pooling:
             if any(map(settings.HasField, ("kernel_size", "kernel_h", "kernel_w"))) or any(pad) or stride != (1, 1):
@@ -75,12 +75,16 @@ class Pooling(Layer):
         shape, window = bottoms[0], self._window(bottoms[0])
         if len(self.spec.top) > 1 and self.spec.pooling_param.pool != PoolingParameter.MAX:
             raise LayerError("Only MAX pooling has a second top.", ("top", 1))
+        check_padded_size(self, shape[:2], shape[2:], window)
         sizes = map(self._output_size, shape[2:], window.kernel, window.stride, window.pad, [any(window.pad)] * 2)
         return [(*shape[:2], *sizes)] * 2
 
+    def passes_gradient(self, top: int) -> bool:
+        return top == 0
+
     def summary(self) -> str:
         settings = self.spec.pooling_param
-        method = ("max", "average", "stochastic")[settings.pool]
+        method = METHODS[settings.pool]
         return f"global {method}" if settings.global_pooling else f"{method} {describe_window(settings)}"
 
     def advice(self) -> Iterator[Problem]:

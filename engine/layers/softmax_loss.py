@@ -1,6 +1,6 @@
 """The usual loss for classification."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..problems import Problem, Severity
 from ..program import Program
 from ..tensor import Tensor
 from . import register
-from .labelled import LabelledLayer, class_numbers, is_label, loss_divisor
+from .labelled import LabelledLayer, class_numbers, ignored_operand, is_label, loss_divisor, mean
 from .softmax import per_item, softmax
 
 _TINY = float(np.finfo(np.float32).tiny)
@@ -23,17 +23,16 @@ def _loss_and_count(probability: Term, label: Term, ignored: Term) -> tuple[Term
     return where(skip, 0, -log(maximum(probability, _TINY))), where(skip, 0, 1)
 
 
-def mean(total: Term, count: Term) -> Term:
-    return total / maximum(count, 1)
-
-
 def _gradient(probability: Term, number: Term, label: Term, ignored: Term, scale: Term) -> Term:
     return where(is_label(label, ignored), 0, (probability - is_label(label, number)) * scale)
 
 
 @register
 class SoftmaxWithLoss(LabelledLayer):
-    """The usual loss for classification: the mean of -log p, where p is the softmax probability of the right class."""
+    """The usual loss for classification: the mean of -log p, where p is the softmax probability of the right class.
+
+    It applies the softmax itself, so give it raw scores. Labels are class numbers, counted from 0.
+    """
 
     type_name = "SoftmaxWithLoss"
     tops = Ports(("loss", "probabilities"), optional=1)
@@ -41,15 +40,12 @@ class SoftmaxWithLoss(LabelledLayer):
     short_name = "loss"
     is_loss = True
 
-    def class_axis(self, shape: Shape) -> int:
-        return self.axis(self.spec.softmax_param.axis, shape)
+    def layout(self, scores: Shape) -> tuple[int, int, int]:
+        return self.layout_around(self.spec.softmax_param.axis, scores)
 
-    def ignored_label(self) -> int | None:
-        return self.spec.loss_param.ignore_label if self.spec.loss_param.HasField("ignore_label") else None
-
-    def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
-        self.check_shapes(bottoms)
-        return [(), bottoms[0]]
+    @property
+    def ignored(self) -> float:
+        return ignored_operand(self.spec.loss_param)
 
     def advice(self) -> Iterator[Problem]:
         if len(self.spec.top) > 1:

@@ -1,17 +1,19 @@
 """Reading the kernel, stride and pad settings that convolution and pooling share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from ..buffer import Shape
-from ..layer import Layer
-from ..problems import LayerError, counted
+from ..layer import MOST_ELEMENTS, Layer
+from ..operations import Window
+from ..problems import LayerError, counted, format_shape
 
 
 def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | None) -> Shape:
     """A setting such as `stride`, given once, once for each spatial axis, or as `stride_h` and `stride_w`."""
     value = getattr(settings, name)
-    given = list(value) if isinstance(value, Sequence) else [value] * settings.HasField(name)
+    given = [value] * settings.HasField(name) if isinstance(value, int) else list(value)
     stem = name.removesuffix("_size")
     halves = [half for half in (f"{stem}_h", f"{stem}_w") if hasattr(settings, half) and settings.HasField(half)]
     if halves:
@@ -31,7 +33,42 @@ def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | N
         raise LayerError(message, layer.field(name))
     if default != 0:
         layer.require_positive(min(given), name)
+    if max(given) > MOST_ELEMENTS:
+        raise LayerError(f"{name} is {max(given):,}; the limit is {MOST_ELEMENTS:,}.", layer.field(name))
     return tuple(given * axes if len(given) == 1 else given)
+
+
+def convolution_window(layer: Layer, shape: Shape) -> tuple[int, Window]:
+    """The channel axis, and the window over the axes after it."""
+    settings = layer.spec.convolution_param
+    axis = layer.axis(settings.axis, shape)
+    axes = len(shape) - axis - 1
+    kernel = per_axis(layer, settings, "kernel_size", axes, None)
+    stride, pad = per_axis(layer, settings, "stride", axes, 1), per_axis(layer, settings, "pad", axes, 0)
+    if not all(shape[axis:]):
+        raise LayerError(f"Its input ({format_shape(shape)}) is empty.", ("bottom", 0))
+    return axis, Window(kernel, stride, pad, per_axis(layer, settings, "dilation", axes, 1))
+
+
+def check_padded_size(layer: Layer, leading: Shape, sizes: Shape, window: Window) -> None:
+    padded = (*leading, *(size + 2 * pad for size, pad in zip(sizes, window.pad, strict=True)))
+    if any(window.pad) and math.prod(padded) > MOST_ELEMENTS:
+        message = (
+            f"With its padding, an image blob would be {format_shape(padded)}; the limit is {MOST_ELEMENTS:,} values."
+        )
+        raise LayerError(message, layer.field("pad"))
+
+
+def convolved_sizes(layer: Layer, shape: Shape, axis: int, window: Window) -> Shape:
+    """How many positions the window has along each spatial axis."""
+    check_padded_size(layer, shape[: axis + 1], shape[axis + 1 :], window)
+    sizes = []
+    for size, reach, stride, pad in zip(shape[axis + 1 :], window.reach, window.stride, window.pad, strict=True):
+        if reach > size + 2 * pad:
+            padded = f"{size} + 2 × {pad} of padding" if pad else str(size)
+            raise LayerError(f"Its kernel spans {reach}, but its input is only {padded}.", layer.field("kernel_size"))
+        sizes.append((size + 2 * pad - reach) // stride + 1)
+    return tuple(sizes)
 
 
 def describe_window(settings: Any) -> str:
