@@ -34,7 +34,6 @@ _REPAIRABLE = re.compile(
     rf"|(?P<other>[{_ODD_SPACES}{''.join(_PUNCTUATION)}])"
 )
 _CLOSERS = {"{": "}", "<": ">"}
-_LAYER_NAMES = ("layer", "layers")
 
 FieldPath = tuple[str | int, ...]
 
@@ -176,8 +175,9 @@ class _Parser:
         return self.next.kind in (":", "{", "<") and _NAME.fullmatch(self.token.text) is not None
 
     def at_next_layer(self) -> bool:
-        """Whether a layer starts inside another: the sign of a missing brace, which must not swallow the file."""
-        if self.token.text not in _LAYER_NAMES or self.token.text not in self.open:
+        """Whether a layer starts where none can: the sign of a missing brace, which must not swallow the file."""
+        name, inside = self.token.text, self.open[-1]
+        if name not in ("layer", "layers") or inside.endswith("net_param") or (inside, name) == ("layers", "layer"):
             return False
         return self.next.kind == "{" or (self.next.kind == ":" and self.scan(self.next.end).kind == "{")
 

@@ -1,0 +1,150 @@
+"""Every problem of a net and its solver, with its line. The canvas, `blobwire check` and training all ask here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..proto.document import Diagnostic, SolverDocument
+from ..proto.messages import TEST, TRAIN, NetState, Phase
+from ..proto.net_document import NetDocument
+from ..proto.syntax import Splice
+from .analysis import Analysis, Facts, LayerReport, analyse
+from .layers import layer_types
+from .problems import Fix, Problem, Severity
+from .solver_checks import check_solver
+from .state import is_included, net_state
+
+
+@dataclass(frozen=True)
+class TextFix(Fix):
+    """A repair of the text itself, for mistakes that no field can express. It fits only the text it was made for."""
+
+    splices: tuple[Splice, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    analyses: list[Analysis]  # one for each state that was checked
+    problems: list[Problem]  # in order of line, those of the solver last
+
+    def layer(self, index: int) -> LayerReport | None:
+        """What the first state that includes a layer found."""
+        return next((analysis.layers[index] for analysis in self.analyses if index in analysis.layers), None)
+
+
+def check_document(
+    net: NetDocument, facts: Facts, states: Sequence[NetState] | None = None, solver: SolverDocument | None = None
+) -> Report:
+    """Check a net in the given states, or else in `usual_states`. A problem that several states share appears once."""
+    layers = net.message.layer
+    analyses = [analyse(layers, state, facts) for state in states or usual_states(net, solver)]
+    diagnostics = [diagnostic for diagnostic in net.diagnostics if not _belongs_to_unknown_type(net, diagnostic)]
+    problems = [_from_diagnostic(diagnostic, net) for diagnostic in diagnostics]
+    misread: dict[int | None, list[Diagnostic]] = {}
+    for diagnostic in filter(lambda diagnostic: diagnostic.is_error, diagnostics):
+        misread.setdefault(diagnostic.layer_id, []).append(diagnostic)
+    for problem in _merged(analyses):
+        layer_id = None if problem.index is None else net.layers[problem.index].id
+        if not any(_follows_from(problem, diagnostic) for diagnostic in misread.get(layer_id, ())):
+            span = net.locate(problem.field) if layer_id is None else net.locate_in_layer(layer_id, problem.field)
+            problems.append(replace(problem, line=span and span.line))
+    if solver is not None:
+        problems += solver_problems(solver)
+    return Report(analyses, sorted(problems, key=lambda problem: (problem.in_solver, problem.line or 0)))
+
+
+def solver_problems(solver: SolverDocument) -> list[Problem]:
+    problems = [replace(_from_diagnostic(diagnostic), in_solver=True) for diagnostic in solver.diagnostics]
+    for problem in check_solver(solver.message):
+        if not any(_follows_from(problem, diagnostic) for diagnostic in solver.diagnostics if diagnostic.is_error):
+            span = solver.locate(problem.field)
+            problems.append(replace(problem, line=span and span.line))
+    return problems
+
+
+def usual_states(net: NetDocument, solver: SolverDocument | None = None) -> list[NetState]:
+    """The states that the net is meant to run in: TRAIN and TEST, with the solver's stages and levels.
+
+    A phase that has no data is left out unless the solver asks for it, and a deploy net has only TEST.
+    """
+    message = net.message
+    if not any(layer.include or layer.exclude for layer in message.layer):
+        kinds = layer_types()
+        trains = any(
+            layer.loss_weight or (layer.type in kinds and kinds[layer.type].is_loss) for layer in message.layer
+        )
+        return [net_state(message, TRAIN if trains else TEST, message.state.level)]
+    settings = (solver or SolverDocument()).message
+    rules = [rule for layer in message.layer for rule in layer.include]
+    states = []
+    for phase, given in ((TRAIN, [settings.train_state]), (TEST, list(settings.test_state) or [NetState()])):
+        wanted = [net_state(message, phase, state.level or message.state.level, state.stage) for state in given]
+        stages = dict.fromkeys(tuple(rule.stage) for rule in rules if rule.stage)
+        staged = [net_state(message, phase, message.state.level, names) for names in stages]
+        fed = [state for state in wanted if _has_data(net, state)] or [s for s in staged if _has_data(net, s)]
+        states += wanted if settings.test_iter and (settings.test_state or not fed) else fed
+    return states or [net_state(message, phase, message.state.level) for phase in (TRAIN, TEST)]
+
+
+def describe_state(state: NetState) -> str:
+    return ", ".join([Phase.Name(state.phase), *state.stage, *([f"level {state.level}"] if state.level else [])])
+
+
+def apply_fix(problem: Problem, net: NetDocument, solver: SolverDocument) -> tuple[NetDocument, SolverDocument]:
+    """The documents with a problem's fix made. They must be the ones that were checked."""
+    fix = problem.fix
+    if isinstance(fix, TextFix):
+        return (net, solver.spliced(fix.splices)) if problem.in_solver else (net.spliced(fix.splices), solver)
+    ids = list(net.index)
+    for edit in fix.edits if fix else ():
+        index = problem.index if edit.index is None else edit.index
+        if index is not None:
+            net = net.set_in_layer(ids[index], edit.field, edit.value)
+        elif problem.in_solver:
+            solver = solver.set(edit.field, edit.value)
+        else:
+            net = net.set(edit.field, edit.value)
+    return net, solver
+
+
+def _has_data(net: NetDocument, state: NetState) -> bool:
+    return any(not layer.bottom and is_included(layer, state) for layer in net.message.layer)
+
+
+def _merged(analyses: list[Analysis]) -> Iterator[Problem]:
+    # Messages can differ between states in their batch size alone, so problems are matched by place.
+    places = [{(p.index, p.field, p.severity) for p in analysis.problems} for analysis in analyses]
+    for number, analysis in enumerate(analyses):
+        for problem in analysis.problems:
+            place = (problem.index, problem.field, problem.severity)
+            if any(place in earlier for earlier in places[:number]):
+                continue
+            spared = any(
+                problem.index in other.layers and place not in found
+                for other, found in zip(analyses, places, strict=True)
+            )
+            if spared and problem.field[:1] in (("bottom",), ("top",)):
+                problem = replace(problem, message=f"In {describe_state(analysis.state)}: {problem.message}")
+            yield problem
+
+
+def _belongs_to_unknown_type(net: NetDocument, diagnostic: Diagnostic) -> bool:
+    """A fork's layer has settings of its own, and one problem, which names its type, says it all."""
+    if diagnostic.kind != "unknown" or diagnostic.layer_id is None:
+        return False
+    kind = net.layer(diagnostic.layer_id).type
+    return bool(kind) and kind not in layer_types() and str(diagnostic.field[0]).endswith("_param")
+
+
+def _follows_from(problem: Problem, diagnostic: Diagnostic) -> bool:
+    if diagnostic.kind == "syntax":
+        return problem.index is not None and problem.field != ("type",)
+    return problem.field[:1] == diagnostic.field[:1] or (not problem.field and problem.index is not None)
+
+
+def _from_diagnostic(diagnostic: Diagnostic, net: NetDocument | None = None) -> Problem:
+    severity = Severity.ERROR if diagnostic.is_error else Severity.NOT_IN_CAFFE
+    fix = diagnostic.repair and TextFix(diagnostic.repair.label, (), diagnostic.repair.splices)
+    problem = Problem(severity, diagnostic.message, diagnostic.field, fix, line=diagnostic.span.line)
+    if net is None or diagnostic.layer_id not in net.index:
+        return problem
+    return replace(problem, layer=net.layer(diagnostic.layer_id).name, index=net.index[diagnostic.layer_id])
