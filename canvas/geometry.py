@@ -6,10 +6,9 @@ Layout and routing work in flow coordinates, `across` and `along`, so that one a
 from enum import StrEnum
 from typing import NamedTuple
 
-NODE_WIDTH = 208
+NODE_WIDTH = 240
 NODE_HEIGHT = 38
 LINK_HEIGHT = 24  # of an in-place layer, which is one link of a chain
-MOST_PORTS = 64  # drawn on one side of a node; further wires share the last
 
 Point = tuple[float, float]
 
@@ -31,6 +30,14 @@ class Box(NamedTuple):
     right: float
     bottom: float
 
-    def port(self, position: int, count: int) -> float:
-        """Where a port lies across the flow."""
-        return self.left + (self.right - self.left) * (min(position, count - 1) + 0.5) / max(count, 1)
+
+def port_offset(direction: Direction, size: Point, is_top: bool, slot: int, count: int) -> Point:
+    """Where a port lies from its node's corner. Slot `count` is the spare port, near the far corner."""
+    breadth, depth = direction.flow(*size)
+    if slot >= count > 0:
+        across = breadth - min(10, breadth / 10)
+    elif is_top and count > 1 and direction is Direction.DOWN:  # spread out, to leave room for labels between them
+        across = breadth * (0.125 + 0.75 * slot / (count - 1))
+    else:
+        across = breadth * (slot + 0.5) / max(count, 1)
+    return direction.flow(across, depth if is_top else 0)

@@ -162,9 +162,10 @@ class _Layout:
         for edges in self.into.values():
             for source, target, _ in edges:
                 first, last = self.rank[source], self.rank[target] - 1
-                sideways = abs(centre[source] - centre[target]) + (first < last or len(edges) > 1)
-                for rank in (first, last):
-                    travel[rank] = max(travel[rank], sideways)
+                sideways = abs(centre[source] - centre[target])
+                travel[last] = max(travel[last], sideways + (len(edges) > 1))
+                if len(self.out_of[source]) > 1:
+                    travel[first] = max(travel[first], min(sideways, 400) + 1)
         tops, position = {}, 0.0
         for row, sideways in zip(self.rows, travel, strict=True):
             depth = max((self.sizes[node][1] for node in row), default=0)

@@ -143,7 +143,7 @@ class EditorModel(QObject):
 
     @_edit
     def set_net_text(self, text: str, merge: bool = True) -> None:
-        net = self.net.with_text(text)
+        net = self.net.with_typed_text(text)
         arrangement = self.arrangement
         if arrangement.automatic and (graph := Graph(net)).links.keys() - self.graph.links.keys():
             arrangement = arranging.arranged(graph, arrangement)
@@ -151,7 +151,9 @@ class EditorModel(QObject):
 
     @_edit
     def set_solver_text(self, text: str, merge: bool = True) -> None:
-        self.commit("Edit the solver's text", solver=self.solver.with_text(text), merge_key="solver" if merge else None)
+        self.commit(
+            "Edit the solver's text", solver=self.solver.with_typed_text(text), merge_key="solver" if merge else None
+        )
 
     @_edit
     def set_field(self, layers: int | Collection[int], field: Field, value: Any, merge: bool = False) -> None:

@@ -1,7 +1,7 @@
 """The colours of the light and dark themes, shared by the canvas and the window's style sheet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..engine.layer import Family
 from ..engine.problems import Severity
@@ -114,3 +114,4 @@ DARK = Theme(
     node_border="#414957",
     wire="#717d91",
 )
+PAPER = replace(LIGHT, name="paper", canvas="#ffffff")  # for exported diagrams

@@ -135,6 +135,17 @@ class Document(Generic[M]):
         """The document of another text. Only changed blocks are parsed again, and layers keep their identities."""
         return self if text == self.text else type(self)(blocks=self._parse(self.blocks, text))
 
+    def with_typed_text(self, text: str) -> Self:
+        """As `with_text`, for an editor that knows only "\\n": unchanged lines keep their endings, new ones match."""
+        if "\r" in text or "\r\n" not in self.text:
+            return self.with_text(text)
+        old = re.split("(?<=\n)", self.text)
+        plain, new = [line.replace("\r\n", "\n") for line in old], re.split("(?<=\n)", text)
+        head = _shared_start(plain, new)
+        tail = _shared_start(plain[head:][::-1], new[head:][::-1])
+        changed = "".join(new[head : len(new) - tail]).replace("\n", self.style.newline)
+        return self.with_text("".join([*old[:head], changed, *old[len(old) - tail :]]))
+
     def spliced(self, splices: Sequence[Splice]) -> Self:
         return self.with_text(apply_splices(self.text, splices))
 
@@ -218,6 +229,11 @@ def nearest(node: Node, path: FieldPath) -> Node:
         if found := node.find(path[:length]):
             return found[0]
     return node
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((count for count, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
 
 
 def _shifted(node: Node, offset: int) -> Node:

@@ -1,0 +1,84 @@
+"""The diagram as an SVG, PNG or PDF file."""
+
+import math
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from ..engine.analysis import Facts
+from ..engine.check import check_document
+from ..proto.errors import BlobwireError
+from ..proto.files import PathLike, write_bytes
+from ..proto.messages import NetState
+from ..proto.net_document import NetDocument
+from .arrangement import Arrangement, arranged
+from .diagram import Diagram, draw_up
+from .geometry import Direction
+from .graph import Graph
+from .painting import color
+from .scene import DiagramScene
+from .theme import PAPER, Theme
+
+FORMATS = {".svg": "SVG drawing", ".png": "PNG image", ".pdf": "PDF document"}
+
+_MARGIN = 20
+_PNG_SCALE = 2
+_PNG_LONGEST_SIDE = 32000
+_PNG_MOST_PIXELS = 40e6
+_PDF_LONGEST_SIDE = 14400  # points; PDF readers stop at 200 inches
+
+
+def draw_net(
+    net: NetDocument, path: PathLike, facts: Facts, direction: Direction = Direction.DOWN, state: NetState | None = None
+) -> None:
+    """Lay a net out and export it: the layers of one state, or all of them. Needs a QApplication."""
+    graph = Graph(net)
+    report = check_document(net, facts, state and [state])
+    export_diagram(draw_up(graph, report, arranged(graph, Arrangement(direction=direction)), bool(state), {}), path)
+
+
+def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> None:
+    """The suffix chooses the format. The picture shows the net alone, without the selection or problem marks."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise BlobwireError(f"Cannot draw {path}: the name must end in {', '.join(FORMATS)}.")
+    if not diagram.nodes:
+        raise BlobwireError("There are no layers to draw.")
+    scene = DiagramScene(theme)
+    scene.show_diagram(diagram.without_marks())
+    area = scene.bounds_with_labels().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+    longest = max(area.width(), area.height())
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    if suffix == ".png":
+        scale = min(_PNG_SCALE, _PNG_LONGEST_SIDE / longest, math.sqrt(_PNG_MOST_PIXELS / area.width() / area.height()))
+        image = QImage((area.size() * scale).toSize(), QImage.Format.Format_RGB32)
+        _paint(scene, area, image, QSizeF(image.size()))
+        image.save(buffer, "PNG")  # type: ignore[call-overload]
+    elif suffix == ".svg":
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(buffer)
+        drawing.setResolution(96)
+        drawing.setSize(area.size().toSize())
+        drawing.setViewBox(QRectF(0, 0, area.width(), area.height()))
+        drawing.setTitle(Path(path).stem)
+        drawing.setDescription("")
+        _paint(scene, area, drawing, area.size())
+    else:
+        document = QPdfWriter(buffer)
+        document.setResolution(96)
+        size = area.size() * min(0.75, _PDF_LONGEST_SIDE / longest)
+        document.setPageSize(QPageSize(size, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
+        document.setPageMargins(QMarginsF())
+        _paint(scene, area, document, QSizeF(document.width(), document.height()))
+    write_bytes(path, bytes(buffer.data().data()))
+
+
+def _paint(scene: DiagramScene, area: QRectF, device: QPaintDevice, size: QSizeF) -> None:
+    target = QRectF(0, 0, size.width(), size.height())
+    with QPainter(device) as painter:
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
+        painter.fillRect(target, color(scene.kit.theme.canvas))
+        scene.render(painter, target, area)

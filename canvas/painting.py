@@ -1,0 +1,77 @@
+"""Fonts, colours and glyphs for drawing the canvas, made once for each theme."""
+
+from functools import cache
+
+import qtawesome
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPainterPath, QPen, QTransform
+
+from .theme import Theme
+
+_LONGEST_TEXT = 200
+
+
+@cache
+def color(name: str, alpha: int = 255) -> QColor:
+    found = QColor(name)
+    found.setAlpha(alpha)
+    return found
+
+
+@cache
+def pen(name: str, width: float = 1, cosmetic: bool = False, dashed: bool = False) -> QPen:
+    made = QPen(color(name), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap)
+    made.setCosmetic(cosmetic)
+    return made
+
+
+@cache
+def mix(base: str, tint: str, amount: float) -> str:
+    under, over = QColor(base), QColor(tint)
+    channels = [(under.red(), over.red()), (under.green(), over.green()), (under.blue(), over.blue())]
+    return QColor(*(round(low + (high - low) * amount) for low, high in channels)).name()
+
+
+@cache
+def glyph(icon: str, size: int) -> QPainterPath:
+    """An icon as an outline about the origin, so that it stays sharp, and exported files need no icon font."""
+    path = QPainterPath()
+    path.addText(0, 0, qtawesome.font(icon.partition(".")[0], 96), qtawesome.charmap(icon))
+    path.translate(-path.boundingRect().center())
+    return QTransform.fromScale(size / 96, size / 96).map(path)
+
+
+class Lettering:
+    """One of the canvas's fonts. Its text is always plain."""
+
+    def __init__(self, size: int, weight: QFont.Weight = QFont.Weight.Normal) -> None:
+        self.font = QFont(QGuiApplication.font().family())
+        self.font.setPixelSize(size)
+        self.font.setWeight(weight)
+        self.font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # widths then scale with the zoom
+        self._metrics = QFontMetricsF(self.font)
+        self._rise = self._metrics.capHeight() / 2
+
+    def width(self, text: str) -> float:
+        return self._metrics.horizontalAdvance(text)
+
+    def fit(self, text: str, width: float, mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> str:
+        printable = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_TEXT])
+        return self._metrics.elidedText(printable, mode, max(width, 0))
+
+    def draw(self, painter: QPainter, x: float, middle: float, text: str, ink: str) -> None:
+        painter.setFont(self.font)
+        painter.setPen(color(ink))
+        painter.drawText(QPointF(x, middle + self._rise), text)
+
+
+class Kit:
+    """What items draw with. They share one, so a change of theme or detail reaches them all."""
+
+    def __init__(self, theme: Theme) -> None:
+        self.theme = theme
+        self.title = Lettering(12, QFont.Weight.DemiBold)
+        self.small = Lettering(10)
+        self.badge = Lettering(8, QFont.Weight.Bold)
+        self.distant = Lettering(22, QFont.Weight.DemiBold)
+        self.zoom = 1.0
