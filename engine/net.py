@@ -94,6 +94,7 @@ class Net:
                 if not parameter.learned:
                     learnable.lr_mult = learnable.decay_mult = 0
                 node.learnables.append(learnable)
+            node.layer.filled([link.data.shape for link in node.bottoms])
 
     def forward(
         self, inputs: Mapping[str, ArrayLike] | None = None, *, start: str | None = None, end: str | None = None
@@ -188,6 +189,7 @@ class Net:
                     f"they are {', '.join(here)} in one and {', '.join(there)} in the other."
                 )
             pairs += zip(node.learnables, source.learnables, strict=True)
+            node.layer.borrows_params = True
         for own, shared in pairs:
             own.blob.data_buffer = shared.blob.data_buffer
         self.passes.refresh()

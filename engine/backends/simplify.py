@@ -1,0 +1,86 @@
+"""Rewrites of an operation list that help on any device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from ..buffer import Buffer
+from ..formula import Function, record
+from ..operations import ConvolveFilters, Host, Map, MatMul, Operation, Reduce
+from ..program import zero
+from ..tensor import Tensor
+
+IsVisible = Callable[[Buffer], bool]  # whether a buffer is read after the plan has run
+AnyOperation = TypeVar("AnyOperation", bound=Operation)
+
+
+def buffers(tensors: Iterable[Tensor]) -> set[Buffer]:
+    return {tensor.buffer for tensor in tensors}
+
+
+def is_map(operation: Operation, function: Function, inputs: int) -> bool:
+    return isinstance(operation, Map) and not operation.accumulate and operation.formula == record(function, inputs)
+
+
+def simplify(operations: Sequence[Operation], is_visible: IsVisible) -> list[Operation]:
+    return _move_early(drop_unused(_fold_clearing(operations), is_visible))
+
+
+def _fold_clearing(operations: Sequence[Operation]) -> list[Operation]:
+    """Clearing a buffer and then adding to all of it is just writing it."""
+    result: list[Operation] = []
+    pending: dict[Buffer, Operation] = {}
+    for operation in operations:
+        writes_all = all(tensor.covers_buffer for tensor in operation.outputs)
+        can_overwrite = isinstance(operation, MatMul | ConvolveFilters | Reduce | Map) and operation.accumulate
+        if can_overwrite and writes_all and buffers(operation.outputs) <= pending.keys() - buffers(operation.inputs):
+            operation = replace(operation, accumulate=False)
+            for buffer in buffers(operation.outputs):
+                del pending[buffer]
+        touched = (tensor.buffer for tensor in operation.inputs + operation.outputs)
+        result += [pending.pop(buffer) for buffer in touched if buffer in pending]
+        if writes_all and is_map(operation, zero, 0):
+            pending[operation.outputs[0].buffer] = operation
+        else:
+            result.append(operation)
+    return result + list(pending.values())
+
+
+def drop_unused(operations: Sequence[AnyOperation], is_visible: IsVisible) -> list[AnyOperation]:
+    needed: set[Buffer] = set()
+    result = []
+    for operation in reversed(operations):
+        if isinstance(operation, Host) or any(
+            each in needed or is_visible(each) for each in buffers(operation.outputs)
+        ):
+            needed |= buffers(operation.reads)
+            result.append(operation)
+    return result[::-1]
+
+
+def _move_early(operations: Sequence[Operation]) -> list[Operation]:
+    """Gather host operations, since each interrupts the device; and update weights while their gradient is in cache."""
+    followers: list[list[Operation]] = [[]]  # each group starts with an operation that stayed in place
+    written: dict[Buffer, int] = {}
+    touched: dict[Buffer, int] = {}
+    last_host = 0
+    for operation in operations:
+        inputs, outputs = buffers(operation.reads), buffers(operation.outputs)
+        group = max(
+            [last_host, *(written.get(each, 0) for each in inputs), *(touched.get(each, 0) for each in outputs)]
+        )
+        if isinstance(operation, Host):
+            last_host = group
+        elif not (isinstance(operation, Map) and group and _updates_from(operation, followers[group][0])):
+            group = len(followers)
+            followers.append([])
+        followers[group].append(operation)
+        written.update(dict.fromkeys(outputs, group))
+        touched.update({each: max(group, touched.get(each, 0)) for each in inputs | outputs})
+    return [operation for group_members in followers for operation in group_members]
+
+
+def _updates_from(update: Operation, gradient: Operation) -> bool:
+    return isinstance(gradient, MatMul) and update.outputs[0].buffer.persistent
