@@ -1,13 +1,14 @@
 """The ways to give a parameter its first values."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..proto.messages import FillerParameter
+from ..proto.values import closest
 from .buffer import Floats, Shape
-from .problems import FieldPath, LayerError, format_shape
+from .problems import FieldPath, LayerError, Problem, Severity, format_shape, setting_fix
 from .random_stream import RandomStream
 
 
@@ -69,7 +70,9 @@ FILLERS: dict[str, Callable[[FillerParameter, Shape, RandomStream], Floats]] = {
 
 def check_filler(filler: FillerParameter, shape: Shape, field: FieldPath) -> None:
     if filler.type not in FILLERS:
-        raise LayerError(f'There is no filler "{filler.type}". Use one of: {", ".join(FILLERS)}.', (*field, "type"))
+        path, guess = (*field, "type"), closest(filler.type, FILLERS)
+        message = f'There is no filler "{filler.type}". Use one of: {", ".join(FILLERS)}.'
+        raise LayerError(message, path, setting_fix(path, guess) if guess else None)
     if filler.sparse != -1 and not (filler.type == "gaussian" and shape and 0 <= filler.sparse <= shape[0]):
         raise LayerError("sparse needs a gaussian filler, and at most the number of outputs.", (*field, "sparse"))
     if filler.type == "uniform" and not filler.min <= filler.max:
@@ -80,7 +83,23 @@ def check_filler(filler: FillerParameter, shape: Shape, field: FieldPath) -> Non
         raise LayerError(f"A bilinear filler needs square 2-D filters, not {format_shape(shape)}.", (*field, "type"))
 
 
+def filler_advice(filler: FillerParameter, shape: Shape, field: FieldPath) -> Iterator[Problem]:
+    path = (*field, "type")
+    if len(shape) > 4 and filler.type in ("xavier", "msra", "positive_unitball"):
+        message = f"Caffe 1.0 stops at a {filler.type} filler for more than 4 axes."
+        yield Problem(Severity.NOT_IN_CAFFE, message, path)
+    if filler.type == "bilinear" and shape[-1] % 4 in (2, 3):
+        message = f"For a kernel of {shape[-1]}, the bilinear filler of Caffe 1.0 is off centre."
+        yield Problem(Severity.NOT_IN_CAFFE, message, path)
+    for name, kind in () if filler.HasField("type") else (("std", "gaussian"), ("max", "uniform")):
+        if filler.HasField(name):  # type: ignore[arg-type]
+            message = f"A filler without a type is constant, and ignores {name}."
+            yield Problem(Severity.WARNING, message, field, setting_fix(path, kind))
+
+
 def draw(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    if not all(shape):
+        return np.zeros(shape, np.float32)
     return FILLERS[filler.type](filler, shape, random).reshape(shape)
 
 

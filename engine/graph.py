@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +9,7 @@ from ..proto.messages import LayerParameter
 from .analysis import Analysis, Top
 from .blob import Blob
 from .buffer import Buffer
-from .layer import Layer, Parameter
+from .layer import Layer, Parameter, SourceLayer
 from .layers.split import Split
 
 UNNAMED = "(automatic)"  # Caffe's name for the top of a loss that has none
@@ -53,17 +52,18 @@ class Node:
 
 def build_nodes(analysis: Analysis) -> list[Node]:
     """From an analysis without errors. Each link gets at most one reader; a loss weight counts as one."""
-    readers = Counter(top for report in analysis.layers.values() for top in report.sources)
     supply: dict[Top | None, Iterator[Link]] = {}
     nodes = []
     for report in analysis.layers.values():
         assert report.layer is not None
+        if not isinstance(report.layer, SourceLayer):  # analyses share the others, and a running layer has state
+            report.layer = type(report.layer)(report.spec, analysis.state.phase)
         bottoms = [next(supply[source]) for source in report.sources]
         tops = [Link(name) for name in list(report.spec.top) or [UNNAMED] * len(report.tops)]
         nodes.append(Node(report.layer, bottoms, tops))
         for position, (link, weight) in enumerate(zip(tops, report.loss_weights, strict=True)):
             top, copies = Top(report.index, position), [link]
-            if (count := readers[top] + bool(weight)) > 1:
+            if (count := len(analysis.readers.get(top, ())) + bool(weight)) > 1:
                 nodes.append(_split(link, f"{link.name}_{report.spec.name}_{position}_split", count, weight, analysis))
                 copies = nodes[-1].tops
             copies[0].loss_weight = weight

@@ -122,6 +122,10 @@ class Layer:
         """Problems that do not stop the layer from running."""
         yield from ()
 
+    def shape_advice(self, bottoms: Sequence[Shape]) -> Iterator[Problem]:
+        """Further advice, once `top_shapes` has accepted these bottoms."""
+        yield from ()
+
     def differentiable(self, bottom: int) -> bool:
         return True
 

@@ -1,43 +1,37 @@
-"""Problems that involve several layers."""
-
-from __future__ import annotations
+"""Problems that involve several layers: shared parameters, labels and memory."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from ..proto.messages import TRAIN, ParamSpec
-from .fillers import fills_with_zeros
-from .layer import SourceLayer
+import psutil
+
+from ..proto.messages import ParamSpec
+from .layer import Family, SourceLayer
+from .learning_checks import zero_weights
 from .problems import Edit, Fix, Problem, Severity, format_shape, setting_fix
+from .reports import Analysis, Findings, LayerReport, Top
 
-if TYPE_CHECKING:
-    from .analysis import Analysis, LayerReport
-
-Findings = Iterator[tuple["LayerReport", Problem]]
-
-
-def check_net(analysis: Analysis) -> None:
-    findings = [*_sharing(analysis), *_label_ranges(analysis), *_in_place(analysis)]
-    if analysis.state.phase == TRAIN and has_loss(analysis):
-        findings += zero_weights(analysis, lambda report, n: fills_with_zeros(report.parameters[n].filler))
-    for report, problem in findings:
-        analysis.complain(report, problem)
+__all__ = ["check_net", "has_loss", "zero_weights"]
 
 
 def has_loss(analysis: Analysis) -> bool:
-    return any(any(report.loss_weights) for report in analysis.layers.values())
+    return analysis.has_loss
+
+
+def check_net(analysis: Analysis) -> Findings:
+    yield from _sharing(analysis)
+    yield from _label_ranges(analysis)
+    yield from _memory(analysis)
 
 
 def _sharing(analysis: Analysis) -> Findings:
     owners: dict[str, tuple[LayerReport, int]] = {}
     multipliers: dict[tuple[str, str], float] = {}
     for report in analysis.layers.values():
-        for position, parameter in enumerate(report.parameters):
-            if not (name := report.shared_name(position)):
+        for position, spec in enumerate(report.spec.param if report.parameters else ()):
+            if not (name := spec.name) or position >= len(report.parameters):
                 continue
             owner, owned = owners.setdefault(name, (report, position))
-            own, first, spec = parameter.shape, owner.parameters[owned].shape, report.spec.param[position]
+            own, first = report.parameters[position].shape, owner.parameters[owned].shape
             if own != first and not (spec.share_mode == ParamSpec.PERMISSIVE and math.prod(own) == math.prod(first)):
                 message = (
                     f'The shared parameter "{name}" is {format_shape(own)} here, '
@@ -54,9 +48,9 @@ def _sharing(analysis: Analysis) -> Findings:
 def _label_ranges(analysis: Analysis) -> Findings:
     blamed = set()
     for report in analysis.layers.values():
-        bottoms = [shape for shape in report.bottoms if shape is not None]
-        if report.layer is None or len(bottoms) < 2 or report.tops[:1] in ([], [None]):
+        if len(report.sources) < 2 or report.layer is None or report.tops[:1] in ([], [None]):
             continue
+        bottoms = [shape for shape in report.bottoms if shape is not None]
         scores, labels = report.sources[:2]
         classes = report.layer.classes(bottoms)
         if classes is None or scores is None or labels is None or labels.position != 1 or scores in blamed:
@@ -71,60 +65,43 @@ def _label_ranges(analysis: Analysis) -> Findings:
                 f'The labels from "{source.name}" run from {lowest} to {highest}, '
                 f"but the scores have {count} classes, numbered 0 to {count - 1}."
             )
-            fix = _more_outputs(analysis.layers[scores.layer], highest + 1) if lowest >= 0 else None
+            fix = _more_outputs(analysis, scores, highest + 1) if lowest >= 0 else None
             yield report, Problem(Severity.ERROR, message, ("bottom", 1), fix)
 
 
-def _more_outputs(report: LayerReport, count: int) -> Fix | None:
-    if report.layer is None or report.spec.type not in ("InnerProduct", "Convolution"):
-        return None
-    edit = Edit(report.layer.field("num_output"), count, report.index)
-    return Fix(f"Give {report.spec.name} {count} outputs", (edit,))
+def _more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:
+    report = analysis.layers[scores.layer]
+    while report.layer is not None and report.sources and (source := report.sources[0]):
+        if report.spec.type in ("InnerProduct", "Convolution", "Deconvolution"):
+            edit = Edit(report.layer.field("num_output"), count, report.index)
+            return Fix(f"Give {report.spec.name} {count} outputs", (edit,))
+        if report.layer.family not in (Family.ACTIVATION, Family.NORMALIZATION) and report.spec.type != "Pooling":
+            break
+        report = analysis.layers[source.layer]
+    return None
 
 
-def _in_place(analysis: Analysis) -> Findings:
-    read = set()
-    for report in analysis.layers.values():
-        for position, (name, top) in enumerate(zip(report.spec.bottom, report.spec.top, strict=False)):
-            source = report.sources[position]
-            if name != top or source is None or report.layer is None:
-                continue
-            if source in read:
-                reason = f'an earlier layer also reads "{name}"'
-            elif not report.layer.safe_in_place:
-                reason = f"{report.spec.type} needs a top of its own"
-            else:
-                continue
-            message = f"It works in place, which runs here but fails in Caffe: {reason}."
-            yield report, Problem(Severity.NOT_IN_CAFFE, message, ("top", position))
-        read.update(report.sources)
-
-
-def zero_weights(analysis: Analysis, is_zero: Callable[[LayerReport, int], bool]) -> Findings:
-    """Layers whose all-zero weights would never get a gradient.
-
-    One such layer can learn by itself. It is stuck if its output, which ignores the input, meets further zero
-    weights, or a ReLU while the bias is zero too.
-    """
-    silent: dict[int, tuple[LayerReport, int]] = {}  # layer -> the zero weights that cut it off from the input
-    stuck: dict[int, tuple[LayerReport, int]] = {}
-    for report in analysis.layers.values():
-        causes = [silent.get(top.layer) if top else None for top in report.sources]
-        cause = causes[0] if causes and all(causes) else None
-        zeros = [
-            n for n, parameter in enumerate(report.parameters) if parameter.multiplies_input and is_zero(report, n)
-        ]
-        if cause:
-            origin = cause[0]
-            rectified = report.spec.type == "ReLU" and not report.spec.relu_param.negative_slope
-            if zeros or (rectified and all(is_zero(origin, n) for n in range(len(origin.parameters)))):
-                stuck[origin.index] = cause
-        if zeros:
-            silent[report.index] = report, zeros[0]
-        elif cause:
-            silent[report.index] = cause
-    for report, position in stuck.values():
-        path = report.parameters[position].field
-        message = "Its weights start at zero, so the net cannot learn. Give it a random filler, or load weights."
-        fix = Fix("Use the xavier filler", (Edit((*path, "type"), "xavier"),))
-        yield report, Problem(Severity.WARNING, message, path, fix)
+def _memory(analysis: Analysis) -> Findings:
+    """The estimate is rough, so it is an error only where even the parameters, or one blob, cannot fit."""
+    needed, installed = analysis.memory_bytes, psutil.virtual_memory().total
+    if needed <= installed:
+        return
+    reports = analysis.layers.values()
+    per_batch = analysis.blob_bytes * (1 + analysis.trains)
+    fixed, largest = needed - per_batch, 4 * max(math.prod(shape or ()) for shape in analysis.blobs.values())
+    severity = Severity.ERROR if fixed + largest > installed else Severity.WARNING
+    message = f"The net needs about {needed / 1e9:,.1f} GB of memory, and this computer has {installed / 1e9:,.1f} GB."
+    if fixed > installed / 2:
+        heaviest = max(reports, key=lambda report: sum(math.prod(each.shape) for each in report.parameters))
+        yield heaviest, Problem(severity, f"{message} This layer has the most parameters.")
+        return
+    shrink = 2 ** math.ceil(math.log2(per_batch / (0.8 * installed - fixed)))
+    edits = []
+    for report in reports:
+        if report.layer is not None and not report.sources and report.layer.blocks:
+            size = getattr(getattr(report.spec, report.layer.blocks[0], None), "batch_size", 0)
+            edits += [Edit(report.layer.field("batch_size"), size // shrink, report.index)] if size >= shrink else []
+    fix = Fix(f"Set batch_size to {edits[0].value}", tuple(edits)) if edits else None
+    blamed = analysis.layers[edits[0].index or 0] if edits else next(iter(reports))
+    advice = "Use smaller batches (iter_size can add several up) or smaller images."
+    yield blamed, Problem(severity, f"{message} {advice}", edits[0].field if edits else (), fix)

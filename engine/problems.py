@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
+
+from google.protobuf.message import Message
 
 from ..proto.errors import BlobwireError
 from .buffer import Shape
@@ -24,7 +27,7 @@ class Edit:
     """Set a field, or remove it with None. An enum value is given by name."""
 
     field: FieldPath
-    value: str | int | float | bool | None
+    value: str | int | float | bool | list[Any] | Message | None  # a list gives all the values of a repeated field
     index: int | None = None  # the layer to change, if not the one with the problem
 
 

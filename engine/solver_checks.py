@@ -3,19 +3,31 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..proto.messages import SolverParameter
 from ..proto.values import closest
 from .learning_rate import POLICIES
-from .problems import Problem, Severity, counted, setting_fix
+from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
 from .update_rules import RULES
 
 _NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
+_POLICY_FIELDS = {
+    "fixed": (),
+    "step": ("gamma", "stepsize"),
+    "multistep": ("gamma", "stepvalue"),
+    "exp": ("gamma",),
+    "inv": ("gamma", "power"),
+    "poly": ("power",),
+    "sigmoid": ("gamma", "stepsize"),
+}
 
 
 def check_solver(settings: SolverParameter) -> list[Problem]:
     """`settings` must be upgraded already."""
-    return [*_nets(settings), *_ranges(settings), *_rule(settings), *_policy(settings)]
+    schedule = list(_policy(settings))
+    unused = [] if schedule else _unused(settings)  # a setting meant for another policy is the same mistake
+    return [*_nets(settings), *_ranges(settings), *_rule(settings), *schedule, *unused, *_portability(settings)]
 
 
 def _problem(name: str, message: str, value: str | float | None = None, severity: Severity = Severity.ERROR) -> Problem:
@@ -48,15 +60,16 @@ def _ranges(settings: SolverParameter) -> Iterator[Problem]:
     for name, least in {"iter_size": 1, "average_loss": 1, "display": 0, "snapshot": 0, "max_iter": 0}.items():
         if getattr(settings, name) < least:
             yield _problem(name, f"{name} is {getattr(settings, name)}; it must be at least {least}.", least)
-    for name in ("base_lr", "weight_decay", "gamma", "power", "momentum", "delta"):
+    for name in ("base_lr", "weight_decay", "gamma", "power", "delta", "clip_gradients"):
         if not math.isfinite(getattr(settings, name)):
             yield _problem(name, f"{name} must be a finite number.")
-    if settings.base_lr <= 0:
+    if -math.inf < settings.base_lr <= 0:
         yield _problem(
             "base_lr", f"base_lr is {settings.base_lr:g}, so the net will not learn.", 0.01, Severity.WARNING
         )
     if settings.max_iter == 0:
-        yield _problem("max_iter", "max_iter is 0, so there is nothing to train.", 10000, Severity.WARNING)
+        severity = Severity.ERROR if settings.lr_policy == "poly" else Severity.WARNING  # poly divides by it
+        yield _problem("max_iter", "max_iter is 0, so there is nothing to train.", 10000, severity)
 
 
 def _rule(settings: SolverParameter) -> Iterator[Problem]:
@@ -79,13 +92,44 @@ def _policy(settings: SolverParameter) -> Iterator[Problem]:
     policy = settings.lr_policy
     if policy == "step" and settings.stepsize < 1:
         yield _problem("stepsize", "The step policy needs a stepsize: the iterations between steps.", 5000)
-    if policy == "poly" and settings.max_iter < 1:
-        yield _problem("max_iter", "The poly policy needs a max_iter.", 10000)
     if policy == "poly" and settings.power < 0:
         yield _problem("power", "The poly policy needs a power of at least 0.", 1)
     if policy == "multistep" and any(a > b for a, b in itertools.pairwise(settings.stepvalue)):
-        yield _problem("stepvalue", "The stepvalues must be in rising order.")
+        fix = Fix("Sort them", (Edit(("stepvalue",), sorted(settings.stepvalue)),))
+        yield replace(_problem("stepvalue", "The stepvalues must be in rising order."), fix=fix)
     if policy in ("step", "multistep", "exp", "inv") and settings.gamma < 0:
         yield _problem("gamma", f"The {policy} policy needs a gamma of at least 0.", 0.1)
     if policy in ("step", "multistep", "exp") and settings.gamma == 0:
         yield _problem("gamma", "gamma is 0, so learning stops at the first step.", 0.1, Severity.WARNING)
+    if policy == "exp" and 0 < settings.gamma <= 0.9:
+        message = (
+            f"The exp policy multiplies the rate by gamma at every iteration, so {settings.gamma:g} soon ends learning."
+        )
+        yield _problem("gamma", message, 0.9999, Severity.WARNING)
+    if policy in ("step", "multistep", "exp") and settings.gamma > 1:
+        message = f"gamma is {settings.gamma:g}, so the learning rate will grow instead of falling."
+        yield _problem("gamma", message, 0.9999 if policy == "exp" else 0.1, Severity.WARNING)
+
+
+def _unused(settings: SolverParameter) -> Iterator[Problem]:
+    given, policy = {described.name for described, _ in settings.ListFields()}, settings.lr_policy
+    groups = []
+    if policy in _POLICY_FIELDS:
+        groups.append((f"The {policy} policy", ("gamma", "power", "stepsize", "stepvalue"), _POLICY_FIELDS[policy]))
+    if settings.type in RULES:
+        groups.append((settings.type, ("momentum2", "rms_decay", "delta"), RULES[settings.type].settings))
+    for user, names, used in groups:
+        if unused := [name for name in names if name in given and name not in used]:
+            fix = Fix(f"Remove {' and '.join(unused)}", tuple(Edit((name,), None) for name in unused))
+            yield replace(
+                _problem(unused[0], f"{user} ignores {' and '.join(unused)}.", None, Severity.WARNING), fix=fix
+            )
+
+
+def _portability(settings: SolverParameter) -> Iterator[Problem]:
+    if settings.weights:
+        message = "A solver in Caffe 1.0 has no weights field; it takes them from the -weights flag."
+        yield _problem("weights", message, None, Severity.NOT_IN_CAFFE)
+    if settings.snapshot > 0 and not settings.HasField("snapshot_prefix"):
+        message = "Caffe 1.0 needs a snapshot_prefix to take snapshots."
+        yield _problem("snapshot_prefix", message, "snapshot", Severity.NOT_IN_CAFFE)

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,27 +43,39 @@ def _why_not(path: Path) -> str:
 
 
 def write_database(path: Path, records: Iterable[Record], backend: str = "LMDB") -> None:
-    """Create a database from records whose keys rise. It appears whole or not at all, and replaces nothing."""
-    with new_folder(path) as folder:
-        STORES[backend].write(folder, _batches(records))
+    with database_writer(path, backend) as put:
+        for key, value in records:
+            put(key, value)
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record[1])
-        if size >= _WRITTEN_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-    yield batch
+@contextmanager
+def database_writer(path: Path, backend: str = "LMDB") -> Iterator[Callable[[bytes, bytes], None]]:
+    """Give a function that adds a record. Keys must rise. The database appears whole or not at all."""
+    waiting: list[Record] = []
+    size = 0
+
+    def put(key: bytes, value: bytes) -> None:
+        nonlocal size
+        waiting.append((key, value))
+        if (size := size + len(value)) >= _WRITTEN_AT_ONCE:
+            append(waiting)
+            waiting.clear()
+            size = 0
+
+    with new_folder(path) as folder, STORES[backend].writing(folder) as append:
+        yield put
+        append(waiting)
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise BlobwireError(f"{path} already exists. Delete it, or choose another name.")
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Give a temporary folder that takes the name `path` once the block succeeds."""
-    if path.exists():
-        raise BlobwireError(f"{path} already exists. Delete it, or choose another name.")
+    refuse_existing(path)
     make_folder(path.parent)
     temporary = path.with_name(f".{secrets.token_hex(4)}.tmp")
     try:

@@ -1,6 +1,7 @@
 """Between database records and arrays of samples."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -24,6 +25,9 @@ class RecordError(BlobwireError):
     def __init__(self, index: int, cause: object) -> None:
         super().__init__(str(cause))
         self.index = index
+
+    def placed(self, number: int, database: Path) -> BlobwireError:
+        return BlobwireError(f"Record {number} of {database} is unusable. {self}")
 
 
 def parse_datum(value: bytes) -> Datum:

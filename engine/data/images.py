@@ -2,14 +2,13 @@
 
 import functools
 import io
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ...proto.errors import BlobwireError
-from ...proto.files import read_bytes
+from ...proto.files import PathLike, read_bytes
 
 Colour = Literal["colour", "grey", "native"]
 
@@ -19,7 +18,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "SUN
 _ONE = 2048  # OpenCV interpolates bytes in fixed point
 
 
-def read_image(path: Path, colour: Colour) -> np.ndarray:
+def read_image(path: PathLike, colour: Colour) -> np.ndarray:
     return picture_to_array(read_picture(path, colour), colour)
 
 
@@ -27,11 +26,11 @@ def decode_image(data: bytes, colour: Colour) -> np.ndarray:
     return picture_to_array(decode_picture(data, colour), colour)
 
 
-def read_picture(path: Path, colour: Colour = "colour") -> Image.Image:
+def read_picture(path: PathLike, colour: Colour = "colour") -> Image.Image:
     return decode_picture(read_bytes(path, "image", MOST_FILE_BYTES), colour, path)
 
 
-def decode_picture(data: bytes, colour: Colour, path: Path | None = None) -> Image.Image:
+def decode_picture(data: bytes, colour: Colour, path: PathLike | None = None) -> Image.Image:
     """Upright and in 8 bits. As in OpenCV, native pictures are not turned."""
     refusal = f"Cannot read the image {path}" if path else "Cannot decode its image"
     try:

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -33,17 +33,21 @@ def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[b
         yield from islice(stored, skip, None)
 
 
-def write(folder: Path, batches: Iterable[Sequence[tuple[bytes, bytes]]]) -> None:
+@contextmanager
+def writing(folder: Path) -> Iterator[Callable[[Sequence[tuple[bytes, bytes]]], None]]:
     plyvel = _library()
     try:
         # Some builds of Caffe cannot read compressed tables.
         with plyvel.DB(str(folder), create_if_missing=True, compression=None, write_buffer_size=64 << 20) as database:
-            for batch in batches:
-                with database.write_batch() as writer:
-                    for key, value in batch:
-                        writer.put(key, value)
+            yield lambda batch: _append(database, batch)
     except plyvel.Error as error:
         raise OSError(str(error)) from error
+
+
+def _append(database: Any, batch: Sequence[tuple[bytes, bytes]]) -> None:
+    with database.write_batch() as writer:
+        for key, value in batch:
+            writer.put(key, value)
 
 
 @contextmanager

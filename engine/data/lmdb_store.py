@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -39,12 +39,11 @@ def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[b
             yield from cursor.iternext(keys=False)  # type: ignore[misc]
 
 
-def write(folder: Path, batches: Iterable[Sequence[tuple[bytes, bytes]]]) -> None:
-    """The keys must rise."""
+@contextmanager
+def writing(folder: Path) -> Iterator[Callable[[Sequence[tuple[bytes, bytes]]], None]]:
     try:
         with lmdb.open(str(folder), lib_version=0, sync=False) as environment:  # Caffe cannot read version 1
-            for batch in batches:
-                _append(environment, batch)
+            yield lambda batch: _append(environment, batch)
             environment.sync(True)
     except lmdb.Error as error:
         raise OSError(str(error).rpartition(": ")[2]) from error

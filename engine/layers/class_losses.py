@@ -1,7 +1,7 @@
 """The less usual losses on class labels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...proto import binary
 from ...proto.errors import BlobwireError
@@ -10,7 +10,7 @@ from ..buffer import Shape
 from ..formula import Term, log, maximum, multiply, where
 from ..layer import Ports, Surroundings, Variables
 from ..paths import find_input
-from ..problems import LayerError, format_shape
+from ..problems import LayerError, Problem, Severity, format_shape
 from ..program import Program, constant
 from ..tensor import Tensor
 from . import register
@@ -131,6 +131,11 @@ class InfogainLoss(LabelledLayer):
     @property
     def ignored(self) -> float:
         return ignored_operand(self.spec.loss_param)
+
+    def advice(self) -> Iterator[Problem]:
+        if self.spec.loss_param.HasField("normalize"):
+            message = "Caffe takes only normalization here, not the older normalize."
+            yield Problem(Severity.NOT_IN_CAFFE, message, ("loss_param", "normalize"))
 
     def _check_matrix(self, matrix: Shape, scores: Shape) -> None:
         classes = self.layout(scores)[1]

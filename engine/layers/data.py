@@ -119,7 +119,7 @@ class Data(ImageLayer):
         try:
             return read_samples(values, self.colour)
         except RecordError as error:
-            raise BlobwireError(f"Record {numbers[error.index]} of {source} is unusable. {error}") from error
+            raise error.placed(numbers[error.index], source) from error
 
     def sample_name(self, number: int) -> str:
         return f"Record {number} of {self.settings.source}"

@@ -45,7 +45,7 @@ class LSTM(Recurrent):
     The gates i, f, o and g, in that order, come from Wx x + b + Wh h', where h' and c' are the last step's.
     The input is (time steps, streams, values). The flags are (time steps, streams): 0 where a sequence starts, else
     1. An optional static input (streams, values) joins every step. The state carries over from one pass to the next,
-    but gradients do not. With `expose_hidden`, h and c are instead the last two bottoms and tops, and carry no gradient.
+    but gradients do not. With `expose_hidden`, h and c are instead the last two bottoms and tops, with no gradient.
     """
 
     type_name = "LSTM"

@@ -148,7 +148,7 @@ class Crop(Layer):
         region = [slice(0, size) for size in shape[:first]]
         for axis, offset in enumerate(offsets * (cropped // len(offsets)), first):
             if offset + model[axis] > shape[axis]:
-                message = f"On axis {axis}, an offset of {offset} + a size of {model[axis]} exceeds the input's {shape[axis]}."
+                message = f"On axis {axis}, offset {offset} + size {model[axis]} exceeds the input's {shape[axis]}."
                 raise LayerError(message, self.field("offset") if offset else ("bottom", 1))
             region.append(slice(offset, offset + model[axis]))
         return tuple(region)

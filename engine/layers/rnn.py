@@ -12,7 +12,7 @@ from .recurrent import Recurrent
 
 @register
 class RNN(Recurrent):
-    """A plain recurrent layer: h = tanh(Wx x + b + Wh h'), where h' is the last step's h. The output is tanh(Wo h + bo).
+    """A plain recurrent layer: h = tanh(Wx x + b + Wh h'), with h' from the last step. The output is tanh(Wo h + bo).
 
     The input is (time steps, streams, values). The flags are (time steps, streams): 0 where a sequence starts, else
     1. An optional static input (streams, values) joins every step. The state carries over from one pass to the next,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,13 @@ class Prediction(NamedTuple):
     label: int
     probabilities: Floats
     image: np.ndarray  # what the net saw, before the mean and scale: height x width bytes, or height x width x RGB
+
+
+def require_weights(missing: Sequence[str]) -> None:
+    """Layers that kept their initial values would give answers that only look right."""
+    if missing:
+        names = ", ".join(f'"{name}"' for name in missing)
+        raise BlobwireError(f"There are no trained weights for {names}. Weights are matched by layer name.")
 
 
 class Classifier:
@@ -55,10 +63,9 @@ class Classifier:
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
         shape = (1, *self._transformer.shape(self.preprocessing.stored))
         self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device)
-        missing = self.net.share_with(weights) if isinstance(weights, Net) else self.net.load_weights(trained).missing
-        if missing:
-            names = ", ".join(f'"{name}"' for name in missing)
-            raise BlobwireError(f"There are no trained weights for {names}. Weights are matched by layer name.")
+        require_weights(
+            self.net.share_with(weights) if isinstance(weights, Net) else self.net.load_weights(trained).missing
+        )
         self._input = np.empty(shape, np.float32)
         last = self.net.nodes[-1].layer.spec
         self._answer, self._gives_scores = last.top[0], last.type not in ("Softmax", "Sigmoid")

@@ -16,6 +16,7 @@ from ..problems import format_shape
 class Preprocessing(NamedTuple):
     stored: Shape  # pictures are resized to these channels, height and width, in BGR order
     transform: TransformationParameter  # and then go through this
+    is_guessed: bool = False  # nothing said how the training pictures were prepared
 
 
 def find_preprocessing(
@@ -36,7 +37,8 @@ def find_preprocessing(
             transform.ClearField("mean_file")
         transform.MergeFrom(changes)
     if source.type == "Input":
-        return _for_input(_sample_shape(source, folder), transform, folder)
+        is_known = bool(transform.ListFields()) or any(layer.type in ("Data", "ImageData") for layer in trained_with)
+        return _for_input(_sample_shape(source, folder), transform, folder)._replace(is_guessed=not is_known)
     try:
         return Preprocessing(_sample_shape(source, folder), transform)
     except BlobwireError:

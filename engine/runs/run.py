@@ -110,3 +110,8 @@ def list_runs(project_folder: Path) -> list[Run]:
     """Oldest first."""
     folders = (path.parent for path in (project_folder / RUNS_FOLDER).glob(f"*/{_INFO_FILE}"))
     return [Run(folder) for folder in sorted(folders, key=lambda folder: (len(folder.name), folder.name))]
+
+
+def latest_weights(project_folder: Path) -> Path | None:
+    """The last snapshot of the newest run that has one."""
+    return next((found[-1].weights for run in reversed(list_runs(project_folder)) if (found := run.snapshots())), None)

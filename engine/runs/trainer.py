@@ -22,6 +22,7 @@ from ..solver import Observer, Solver, snapshot_prefix
 from .caffe_log import error_line, logging_to
 from .frozen import frozen_settings, keep_documents
 from .metrics import Point
+from .net_log import log_solver
 from .run import Run, RunWriter
 
 REPORT_SECONDS = 0.1
@@ -86,6 +87,7 @@ class Trainer(Observer):
                 settings, folder=folder, observer=self, random=RandomStream(seed), device=device, inspectable=False
             )
             try:
+                log_solver(self.solver)
                 self.solver.load_weights(weights)
                 if resume:
                     log.info("Resuming from %s", resume)

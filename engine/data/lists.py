@@ -1,0 +1,76 @@
+"""Text files that list images, other files or class names."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...proto.errors import BlobwireError
+from ...proto.files import read_bytes
+from ..paths import find_input
+from ..problems import counted
+
+MOST_BYTES = 1 << 30
+_MOST_SHOWN = 10
+_LABEL = re.compile(r"[+-]?[0-9]{1,9}(?:\.0*)?")
+
+
+def read_lines(path: Path, what: str) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank, without the blanks around it."""
+    text = read_bytes(path, what, MOST_BYTES).decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise BlobwireError(f"Cannot read the {what} {path}: it is a binary or UTF-16 file, not UTF-8 text.")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line := line.strip():
+            yield number, line
+
+
+def refuse_lines(path: Path, faults: Sequence[tuple[int, str]]) -> None:
+    """Raise, if there are faults: line numbers and what is wrong there."""
+    if faults:
+        lines = [f"{path}:{number}: {fault}" for number, fault in faults[:_MOST_SHOWN]]
+        if more := [str(number) for number, _ in faults[_MOST_SHOWN:]]:
+            lines.append(f"Also {counted(len(more), 'line')}: {', '.join(more[:100])}{', ...' * (len(more) > 100)}")
+        raise BlobwireError("\n".join(lines))
+
+
+class ListedImage(NamedTuple):
+    line: int
+    name: str
+    label: int
+
+
+class ImageList(NamedTuple):
+    path: Path
+    prefix: str  # goes before each name
+    images: list[ListedImage]
+
+    def file(self, image: ListedImage) -> str:
+        return self.prefix + image.name
+
+
+def read_image_list(path: Path, root: str, folder: Path | None = None) -> ImageList:
+    """Lines of a file name and a label, which follows the last blank. `folder` is that of the file that gives `root`."""
+    images, faults = [], []
+    for number, line in read_lines(path, "image list"):
+        *name, label = line.rsplit(None, 1)
+        if name and _LABEL.fullmatch(label):
+            images.append(ListedImage(number, name[0], int(label.partition(".")[0])))
+        else:
+            faults.append((number, f'"{line[:80]}" should be a file name, a space and a label that is a whole number.'))
+    refuse_lines(path, faults)
+    if not images:
+        raise BlobwireError(f"The image list {path} is empty.")
+    return ImageList(path, find_prefix(root, [image.name for image in images[:100]], [folder, path.parent]), images)
+
+
+def find_prefix(root: str, names: Sequence[str], folders: Sequence[Path | None]) -> str:
+    """What to put before listed names. Caffe puts `root` there as it is, and so finds nothing if it lacks its slash."""
+    for name in names:
+        for prefix in (root, f"{root}/") if root else ("",):
+            for folder in folders:
+                if os.path.isfile(found := find_input(prefix + name, folder).absolute()):  # noqa: PTH113
+                    base = found.parts[: len(found.parts) - len(Path(prefix + name).parts)]
+                    return os.path.join(*base, prefix)  # noqa: PTH118  (a Path would drop the slash)
+    return root

@@ -1,0 +1,52 @@
+"""Spreading the decoding of many small files over the cores."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_TRIAL_SECONDS = 0.05
+_WORTH_SECONDS = 1.0  # processes take a few tenths of a second to start
+_CHUNK_SECONDS = 0.04
+_MOST_HELPERS = 7
+
+
+def map_in_order(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Generator[_Result]:
+    """As `map`, helped by other processes if the first items show that to be worthwhile. Threads would share the GIL."""
+    start, done = time.perf_counter(), 0
+    while done < len(items) and (done < 2 or time.perf_counter() - start < _TRIAL_SECONDS):
+        yield function(items[done])
+        done += 1
+    each = (time.perf_counter() - start) / max(done, 1)
+    helpers = min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
+    if not helpers or each * (len(items) - done) < _WORTH_SECONDS:
+        yield from map(function, items[done:])
+        return
+    size = int(_CHUNK_SECONDS / each) + 1
+    yield from _helped(function, deque(items[at : at + size] for at in range(done, len(items), size)), helpers)
+
+
+def _helped(function: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]], helpers: int) -> Generator[_Result]:
+    """This process takes a chunk itself whenever it would otherwise wait."""
+    results: deque[Future[list[_Result]]] = deque()
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(helpers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        while chunks or results:
+            while chunks and sum(not result.done() for result in results) < 2 * helpers:
+                results.append(pool.submit(_mapped, function, chunks.popleft()))
+            if chunks and not results[0].done() and len(results) < 32:
+                results.append(own := Future())
+                own.set_result(_mapped(function, chunks.popleft()))
+            else:
+                yield from results.popleft().result()
+
+
+def _mapped(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    return [function(item) for item in items]
