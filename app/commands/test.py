@@ -1,0 +1,39 @@
+"""Score a trained net on its test data, as `caffe test` does."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from ...engine.buffer import Floats
+from ...engine.log import log, output_lines
+from ..flags import FlagParser, add_caffe_flags, positive
+from ..terminal import progress_bar
+from ._nets import open_net
+
+
+def add_flags(parser: FlagParser) -> None:
+    parser.add_argument("--model", type=Path, required=True, help="the net's prototxt")
+    parser.add_argument("--weights", type=Path, required=True, help="the caffemodel to score")
+    parser.add_argument("--iterations", type=positive, default=50, help="batches to average over (default: 50)")
+    add_caffe_flags(parser)
+
+
+def run(options: Namespace) -> None:
+    batches = options.iterations
+    totals: dict[str, Floats] = {}
+    loss = 0.0
+    with open_net(options, "TEST", options.weights) as net, progress_bar("batches") as progress:
+        log.info("Running for %d iterations.", batches)
+        for batch in range(batches):
+            outputs = net.evaluate()
+            loss += net.loss
+            for name, values in outputs.items():
+                totals[name] = np.add(totals.get(name, 0), values, dtype=np.float64)
+            for line in output_lines(outputs, {}):
+                log.info("Batch %d, %s", batch, line)
+            progress("Testing", batch + 1, batches)
+    log.info("Loss: %g", loss / batches)
+    means = {name: np.asarray(total / batches, np.float32) for name, total in totals.items()}
+    for line in output_lines(means, {link.name: link.loss_weight for link in net.passes.weighted}):
+        log.info("%s", line)

@@ -1,0 +1,99 @@
+"""Train a net, as `caffe train` does. In a project, the run is kept in its runs folder."""
+
+import contextlib
+import signal
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...engine.data.progress import Progress
+from ...engine.paths import find_input
+from ...engine.project import RUNS_FOLDER, SOLVER_FILE, net_field
+from ...engine.runs.metrics import Point
+from ...engine.runs.trainer import Status, Trainer, Watcher
+from ...proto.document import SolverDocument
+from ...proto.errors import BlobwireError
+from ...proto.net_document import NetDocument
+from ..flags import FlagParser, add_caffe_flags, chosen_device, comma_list, optional_path
+from ..terminal import placing_problems, progress_bar
+
+_EFFECTS = ("stop", "snapshot", "none")
+
+
+def add_flags(parser: FlagParser) -> None:
+    parser.add_argument("project", nargs="?", type=Path, help="a project's folder, in place of --solver")
+    parser.add_argument("--solver", type=optional_path, help="the solver's prototxt")
+    parser.add_argument("--snapshot", type=optional_path, help="a .solverstate to go on from")
+    parser.add_argument("--weights", type=comma_list, default=[], help="caffemodels to start from, separated by commas")
+    parser.add_argument("--sigint_effect", choices=_EFFECTS, default="stop", help="what Ctrl+C does (default: stop)")
+    parser.add_argument("--sighup_effect", choices=_EFFECTS, default="snapshot", help="likewise (default: snapshot)")
+    add_caffe_flags(parser)
+
+
+class _Bar(Watcher):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def progressed(self, status: Status, points: list[Point]) -> None:
+        self.progress("Training", status.iteration, status.max_iter)
+
+
+def run(options: Namespace) -> None:
+    if options.snapshot and options.weights:
+        raise BlobwireError("Give --snapshot to go on with a run, or --weights to start a new one, but not both.")
+    if bool(options.project) == bool(options.solver):
+        raise BlobwireError("Say what to train: give either --solver FILE or a project's folder.")
+    path = options.solver or options.project
+    resume, weights = options.snapshot, [Path(name) for name in options.weights]
+    if not path.is_dir():
+        _train(path, resume, weights, options)
+        return
+    if not (path / SOLVER_FILE).is_file():
+        raise BlobwireError(f"The folder {path} is not a project: it has no {SOLVER_FILE}.")
+    resume, weights = resume and find_input(resume, path).absolute(), [find_input(w, path).absolute() for w in weights]
+    with contextlib.chdir(path):  # or the files of a project in the working directory would be found first
+        _train(Path.cwd() / SOLVER_FILE, resume, weights, options)
+
+
+def _train(path: Path, resume: Path | None, weights: list[Path], options: Namespace) -> None:
+    solver, folder = SolverDocument.read(path), path.parent
+    solver.raise_errors(path)
+    if options.stage:
+        solver = solver.set("train_state.stage", [*solver.message.train_state.stage, *options.stage])
+    if options.level is not None:
+        solver = solver.set("train_state.level", options.level)
+    name = getattr(solver.message, net_field(solver.message))
+    net_path = find_input(name, folder) if name else None
+    net, record = None, _is_in_project(solver, folder)
+    if record and net_path:
+        net = NetDocument.read(net_path)
+        net.raise_errors(net_path)
+    with (
+        placing_problems(net_path, path),
+        progress_bar("iterations") as progress,
+        Trainer(
+            net, solver, folder, _Bar(progress),
+            resume=resume, weights=weights, device=chosen_device(options.gpu), record=record, solver_path=path,
+        ) as trainer,
+        _signals(trainer, {"SIGINT": options.sigint_effect, "SIGHUP": options.sighup_effect}),
+    ):  # fmt: skip
+        trainer.train()
+
+
+def _is_in_project(solver: SolverDocument, folder: Path) -> bool:
+    """A solver that sends its snapshots anywhere but to the project's runs is obeyed, as Caffe would obey it."""
+    runs, prefix = (folder / RUNS_FOLDER).resolve(), solver.message.snapshot_prefix
+    goes_to_runs = runs in (folder / prefix).resolve().parents
+    return runs.is_dir() and (folder / SOLVER_FILE).is_file() and goes_to_runs
+
+
+@contextlib.contextmanager
+def _signals(trainer: Trainer, effects: dict[str, str]) -> Iterator[None]:
+    actions = {"stop": trainer.stop, "snapshot": trainer.request_snapshot, "none": lambda: None}
+    chosen = {getattr(signal, name): actions[effect] for name, effect in effects.items() if hasattr(signal, name)}
+    before = {number: signal.signal(number, lambda number, frame: chosen[number]()) for number in chosen}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""Forms generated from the schema: the inspector and the solver's settings."""

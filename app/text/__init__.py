@@ -1,0 +1,1 @@
+"""The prototxt text panes."""

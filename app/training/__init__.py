@@ -1,0 +1,1 @@
+"""The engine thread, and what the window runs on it."""

@@ -1,0 +1,1 @@
+"""Small parts that the panels and the window share."""

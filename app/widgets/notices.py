@@ -1,0 +1,58 @@
+"""Messages above the canvas, which wait to be read and never block the window."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from .parts import column, label, row, tool_button
+
+Choices = Mapping[str, Callable[[], object]]
+_MOST_LINES = 5
+_MOST_CHARACTERS = 900
+
+
+class Notices(QWidget):
+    """There is at most one notice on each topic."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: dict[str, str] = {}
+        self._frames: dict[str, QFrame] = {}
+        self._stack = column(spacing=0)
+        self.setLayout(self._stack)
+
+    def tell(self, topic: str, text: str, choices: Choices | None = None, severity: str = "") -> None:
+        self.dismiss(topic)
+        shown = "\n".join(text.splitlines()[:_MOST_LINES])[:_MOST_CHARACTERS]
+        message = label(shown + (" …" if len(shown) < len(text.rstrip()) else ""), wrap=True)
+        message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        buttons = [QPushButton(name.replace("&", "&&")) for name in choices or {}]
+        for button, run in zip(buttons, (choices or {}).values(), strict=True):
+            button.clicked.connect(partial(self._choose, topic, run))
+        line = row(4, message, *buttons, tool_button("Dismiss", partial(self.dismiss, topic), "close"), margin=6)
+        line.setStretchFactor(message, 1)
+        frame = QFrame()
+        frame.setProperty("role", "notice")
+        frame.setProperty("severity", severity)
+        frame.setLayout(line)
+        self.texts[topic], self._frames[topic] = text, frame
+        self._stack.addWidget(frame)
+
+    def error(self, topic: str, text: str, choices: Choices | None = None) -> None:
+        self.tell(topic, text, choices, "error")
+
+    def dismiss(self, topic: str) -> None:
+        if frame := self._frames.pop(topic, None):
+            del self.texts[topic]
+            frame.hide()
+            frame.deleteLater()
+
+    def clear(self) -> None:
+        for topic in list(self._frames):
+            self.dismiss(topic)
+
+    def _choose(self, topic: str, run: Callable[[], object]) -> None:
+        self.dismiss(topic)
+        run()

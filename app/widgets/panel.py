@@ -1,0 +1,44 @@
+"""What panels have in common."""
+
+from PySide6.QtCore import Qt, SignalInstance
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLabel, QWidget
+
+from .appearance import appearance
+from .parts import label
+
+
+class Panel(QWidget):
+    """Calls `refresh` after any of the signals or a change of theme, but not until it is on the screen."""
+
+    def __init__(self, *signals: SignalInstance) -> None:
+        super().__init__()
+        self.setAutoFillBackground(True)
+        self._is_stale = True
+        for signal in (*signals, appearance().changed):
+            signal.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self._is_stale = not self.isVisible()
+        if not self._is_stale:
+            self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self.invalidate()
+
+
+def hint(text: str) -> QLabel:
+    """What an empty panel says."""
+    made = label(text, "muted", wrap=True)
+    made.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    made.setMargin(16)
+    return made
+
+
+def show_either(content: QWidget, empty: QWidget, has_content: bool) -> None:
+    (empty if has_content else content).hide()
+    (content if has_content else empty).show()

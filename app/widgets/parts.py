@@ -1,0 +1,89 @@
+"""Makers of labels, buttons, actions and layouts. Text from users' files always stays plain."""
+
+import html
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QApplication, QBoxLayout, QHBoxLayout, QLabel, QLayout, QToolButton, QVBoxLayout, QWidget
+
+from .appearance import set_icon
+
+STRETCH = None
+_Part = QWidget | QLayout | int | None  # a number is a gap
+_Box = TypeVar("_Box", bound=QBoxLayout)
+Keys = str | QKeySequence.StandardKey
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """`role` picks a look from the style sheet."""
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setProperty("role", role)
+    return made
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML, so it is always given HTML, which also makes it wrap."""
+    return text and "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+
+
+def restyle(widget: QWidget, name: str, value: object) -> None:
+    """Change a property that the style sheet selects by."""
+    if (widget.property(name) or False) != (value or False):
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+        widget.update()
+
+
+def tool_button(text: str, run: Callable[[], object], icon: str = "", role: str = "") -> QToolButton:
+    """With an icon and no role, the text is only its tooltip."""
+    button = QToolButton(text=text.replace("&", "&&"))
+    button.setProperty("role", role)
+    button.clicked.connect(lambda: run())
+    if icon:
+        set_icon(button, icon, "accent" if role == "link" else "muted")
+    if icon and role:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    elif icon:
+        button.setToolTip(tooltip(text))
+    return button
+
+
+def action(owner: QWidget, text: str, run: Callable[[], object], *keys: Keys, icon: str = "") -> QAction:
+    made = QAction(text, owner)
+    made.setShortcuts([QKeySequence(key) for key in keys])
+    made.triggered.connect(lambda: run())
+    if icon:
+        set_icon(made, icon)
+    return made
+
+
+def row(*parts: _Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: _Part, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def _filled(box: _Box, parts: tuple[_Part, ...], margin: int, spacing: int) -> _Box:
+    box.setContentsMargins(margin, margin, margin, margin)
+    box.setSpacing(spacing)
+    for part in parts:
+        if part is STRETCH:
+            box.addStretch(1)
+        elif isinstance(part, int):
+            box.addSpacing(part)
+        elif isinstance(part, QLayout):
+            box.addLayout(part)
+        else:
+            box.addWidget(part)
+    return box
+
+
+def finish_typing() -> None:
+    """Make a field take what was typed into it. A shortcut or the toolbar leaves the focus there, so it has not."""
+    if focused := QApplication.focusWidget():
+        focused.clearFocus()
+        focused.setFocus()
