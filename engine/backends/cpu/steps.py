@@ -100,7 +100,9 @@ class Steps:
             target, source = leader[forwards], inputs[0][forwards]
             if self._crosses(source, target):
                 self.add(TransposeStep((target,), (source,)))
-                return
+            else:
+                self.add(MapStep((leader,), tuple(inputs), formula))
+            return
         if accumulate:
             formula, inputs = _accumulating(formula), (*inputs, *outputs)
         direct = [laid_out_like(each, leader) if self._crosses(each, leader) else each for each in outputs]
