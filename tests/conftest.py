@@ -25,6 +25,10 @@ def _require(marker):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that train for long or install packages")
+
+
 def pytest_configure(config):
     # Qt reads these once, so they are set before any test imports it.
     home = tempfile.TemporaryDirectory(prefix="blobwire-tests-")
@@ -34,6 +38,8 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("it is slow; give --slow")
     for marker in NEEDS:
         if item.get_closest_marker(marker):
             _require(marker)
