@@ -14,7 +14,9 @@ def with_ignored_settings(found: list[Problem], spec: LayerParameter, kind: type
     problems = list(found)
     blocks = {described.name: block for described, block in spec.ListFields() if described.name.endswith("_param")}
     for name, block in blocks.items():
-        if name not in kind.blocks and not any(problem.field[:1] == (name,) for problem in problems):
+        if name not in kind.blocks + kind.unlisted_blocks and not any(
+            problem.field[:1] == (name,) for problem in problems
+        ):
             foreign = _foreign_block(spec, kind, name, block)
             for caused in problems if blocks.keys().isdisjoint(kind.blocks) else ():
                 if caused.severity is Severity.ERROR and caused.field[:1] == kind.blocks[:1]:

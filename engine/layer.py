@@ -82,6 +82,7 @@ class Layer:
     bottoms: ClassVar[Ports] = Ports(("input",))
     tops: ClassVar[Ports] = Ports(("output",))
     blocks: ClassVar[tuple[str, ...]] = ()  # the fields of LayerParameter that hold its settings
+    unlisted_blocks: ClassVar[tuple[str, ...]] = ()  # others that it reads, and that its form does not show
     short_name: ClassVar[str] = ""  # new layers are called conv1, conv2 and so on
     starter: ClassVar[str] = ""  # prototxt for the settings of a new layer
     usually_in_place: ClassVar[bool] = False

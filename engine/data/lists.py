@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,11 @@ def refuse_lines(path: Path, faults: Sequence[tuple[int, str]]) -> None:
         raise BlobwireError("\n".join(lines))
 
 
+def require_files(path: Path, listed: Iterable[tuple[int, str]]) -> None:
+    """`listed` are the line numbers and files of the list at `path`."""
+    refuse_lines(path, [(line, f"There is no file {file}.") for line, file in listed if not os.path.isfile(file)])  # noqa: PTH113
+
+
 class ListedImage(NamedTuple):
     line: int
     name: str
@@ -48,6 +53,9 @@ class ImageList(NamedTuple):
 
     def file(self, image: ListedImage) -> str:
         return self.prefix + image.name
+
+    def require_files(self) -> None:
+        require_files(self.path, ((image.line, self.file(image)) for image in self.images))
 
 
 def read_image_list(path: Path, root: str, folder: Path | None = None) -> ImageList:

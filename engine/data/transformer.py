@@ -29,16 +29,20 @@ def read_mean(settings: TransformationParameter, folder: Path | None) -> Floats 
     return mean[0] if mean.ndim == 4 and len(mean) == 1 else mean
 
 
-def transformed_shape(settings: TransformationParameter, sample: Shape, mean: Shape | None) -> Shape:
-    """The shape that a stored sample gets. Raises LayerError where the settings do not suit it."""
-    channels, height, width = sample
-    crop, means = settings.crop_size, len(settings.mean_value)
+def check_means(settings: TransformationParameter, channels: int) -> None:
+    means = len(settings.mean_value)
     if means and settings.HasField("mean_file"):
         field = transform_field("mean_value")
         raise LayerError("It has both a mean_file and a mean_value; use one.", field, setting_fix(field, None))
     if means not in (0, 1, channels):
         message = f"It has {means} mean_value for {counted(channels, 'channel')}; give one, or one each."
         raise LayerError(message, transform_field("mean_value"))
+
+
+def transformed_shape(settings: TransformationParameter, sample: Shape, mean: Shape | None) -> Shape:
+    """The shape that a stored sample gets. Raises LayerError where the settings do not suit it."""
+    (channels, height, width), crop = sample, settings.crop_size
+    check_means(settings, channels)
     if mean is not None and mean != sample:
         message = (
             f"The mean file is {format_shape(mean)}, but the images are {format_shape(sample)}. "

@@ -2,14 +2,17 @@
 
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...proto.errors import BlobwireError
-from ...proto.messages import TEST
+from ...proto.messages import TEST, TRAIN
 from ..buffer import Floats, Shape
+from ..data import augmentation
+from ..data.augmentation import Augmentation
 from ..data.datums import Samples
 from ..data.read_ahead import ReadAhead
 from ..data.transformer import Transformer, read_mean, transform_field, transformed_shape
@@ -35,6 +38,10 @@ class StreamingLayer(SourceLayer):
     @property
     def settings(self) -> Any:
         return getattr(self.spec, self.blocks[0])
+
+    @property
+    def is_training(self) -> bool:
+        return self.phase == TRAIN
 
     def inspect(self, source: Path, folder: Path | None) -> DataFacts:
         raise NotImplementedError
@@ -103,32 +110,56 @@ class StreamingLayer(SourceLayer):
             self._batches = None
 
 
+def misplaced(layer: StreamingLayer, names: Sequence[str], block: str, home: str) -> Iterator[Problem]:
+    """Settings that Caffe's schema has in two blocks, and that Caffe reads from only one."""
+    for described, value in getattr(layer.spec, block).ListFields():
+        if (name := described.name) in names and value != getattr(getattr(layer.spec, home), name):
+            fix = Fix(f"Move it to {home}", (Edit((block, name), None), Edit((home, name), value)))
+            yield Problem(Severity.ERROR, f"{name} has no effect in {block}; it belongs in {home}.", (block, name), fix)
+
+
 @dataclass(frozen=True)
 class ImageFacts(DataFacts):
     mean: Shape | None = None
+    class_run: int = 0  # if the samples come one class after another: about how many there are of each
 
 
 class ImageLayer(StreamingLayer):
     """Gives images, preprocessed as `transform_param` says, and their labels."""
 
     tops = Ports(("data", "label"))
+    unlisted_blocks = (augmentation.BLOCK,)
     facts: ImageFacts
 
-    def image_facts(self, sample: Shape, count: int, labels: Sequence[int], folder: Path | None) -> ImageFacts:
-        mean = read_mean(self.spec.transform_param, folder)
-        return ImageFacts((sample, ()), count, (min(labels), max(labels)), None if mean is None else mean.shape)
+    def image_facts(
+        self, sample: Shape, count: int, labels: Sequence[int], folder: Path | None, *, is_shuffled: bool = False
+    ) -> ImageFacts:
+        """`labels` are in stored order, and may leave out the middle."""
+        mean, classes = read_mean(self.spec.transform_param, folder), set(labels)
+        is_sorted = not is_shuffled and 1 < len(classes) == sum(1 for _ in groupby(labels))
+        run = len(labels) // len(classes) if is_sorted else 0
+        return ImageFacts((sample, ()), count, (min(classes), max(classes)), None if mean is None else mean.shape, run)
+
+    def summary(self) -> str:
+        return super().summary() + ", augmented" * self.spec.HasField(augmentation.BLOCK)
+
+    def shape_advice(self, bottoms: Sequence[Shape]) -> Iterator[Problem]:
+        if self.is_training and self.facts.class_run >= max(self.settings.batch_size / 2, 8):
+            message = "Its samples are sorted by class, so a batch holds few classes and the net will learn badly."
+            if "shuffle" in self.settings.DESCRIPTOR.fields_by_name:
+                yield Problem(
+                    Severity.WARNING, message, self.field("shuffle"), setting_fix(self.field("shuffle"), True)
+                )
+            else:
+                yield Problem(Severity.WARNING, f"{message} Convert them with --shuffle.", self.field("source"))
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         return self.batch_of([transformed_shape(self.spec.transform_param, self.facts.samples[0], self.facts.mean), ()])
 
     def advice(self) -> Iterator[Problem]:
         transform = self.spec.transform_param
-        for described, value in self.settings.ListFields():
-            name = described.name
-            if name in ("scale", "mean_file", "crop_size", "mirror") and value != getattr(transform, name):
-                edits = Edit(self.field(name), None), Edit(transform_field(name), value)
-                message = f"{name} has no effect in {self.blocks[0]}; it belongs in transform_param."
-                yield Problem(Severity.ERROR, message, self.field(name), Fix("Move it to transform_param", edits))
+        yield from misplaced(self, ("scale", "mean_file", "crop_size", "mirror"), self.blocks[0], "transform_param")
+        Augmentation.of(self.spec)
         if transform.mirror and self.phase == TEST:
             field = transform_field("mirror")
             message = "It mirrors test images at random, so the test results will vary."
@@ -142,7 +173,9 @@ class ImageLayer(StreamingLayer):
         surroundings.random.words(int(is_random))
         self.prepare(surroundings)
         self.random = RandomStream(surroundings.random.word()) if is_random else None
-        surroundings.random.word()
+        seed = surroundings.random.word()  # Caffe gives it to a thread that never draws
+        self.augmentation = Augmentation.of(self.spec)
+        self.warping = RandomStream(seed) if self.is_training and any(self.augmentation) else None
 
     def prepare(self, surroundings: Surroundings) -> None:
         """The subclass's part of `start`."""
@@ -170,14 +203,23 @@ class ImageLayer(StreamingLayer):
             raise LayerError(f"{self.sample_name(batch.numbers[item])} does not fit: {error}") from error
 
     def deliver(self, batch: Batch, *tops: Floats) -> None:
-        self.transformer.apply(batch.arrays[0], tops[0], self.random)
+        samples = batch.arrays[0]
+        if self.warping and isinstance(samples, np.ndarray):
+            samples = self.augmentation.apply(samples, self.warping)
+        elif self.warping:
+            samples = [self.augmentation.apply(sample[None], self.warping)[0] for sample in samples]
+        self.transformer.apply(samples, tops[0], self.random)
         if len(tops) > 1:
             tops[1][...] = batch.arrays[1]
 
     def state(self) -> Any:
-        return {**super().state(), "random": self.random and self.random.state()}
+        return {**super().state(), **{name: stream.state() for name, stream in self._streams().items()}}
 
     def restore(self, state: Any) -> None:
         super().restore(state)
-        if self.random and state.get("random"):
-            self.random.restore(state["random"])
+        for name, stream in self._streams().items():
+            if name in state:
+                stream.restore(state[name])
+
+    def _streams(self) -> dict[str, RandomStream]:
+        return {name: stream for name, stream in (("random", self.random), ("warping", self.warping)) if stream}
