@@ -11,10 +11,11 @@ from ..proto.messages import LayerParameter
 from ..proto.net_document import NetDocument
 from .geometry import LINK_HEIGHT, NODE_HEIGHT, NODE_WIDTH, Direction, Point
 from .graph import Graph, is_in_place
-from .layout import SPACINGS, Edge, lay_out
+from .layout import Edge, lay_out
 
 FORMAT_VERSION = 1
 _FARTHEST = 1e7
+_FRAME_ROOM = 26  # for the name of an open group
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,50 @@ def node_size(layer: LayerParameter) -> Point:
     return NODE_WIDTH, LINK_HEIGHT if is_in_place(layer) else NODE_HEIGHT
 
 
-def arranged(graph: Graph, arrangement: Arrangement) -> Arrangement:
-    stand_ins = arrangement.stand_ins(graph)
-    sizes = {
-        key: (NODE_WIDTH, NODE_HEIGHT) if key in stand_ins else node_size(layer)
-        for key, layer in graph.layers.items()
-        if stand_ins.get(key, key) == key
-    }
+def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | None = None) -> Arrangement:
+    """With every layer laid out afresh, or `only` some of them and no others."""
+    stand_ins, direction = arrangement.stand_ins(graph), arrangement.direction
+    node_of = {key: stand_ins.get(key, key) for key in graph.layers if only is None or key in only}
+    links = [link for link in graph.links if link.top.layer in node_of and link.bottom.layer in node_of]
+    frame_of = {key: group for group in arrangement.groups if not group.folded for key in group.layers}
+    # A layer and the in-place layers after it are laid out as one block.
+    block_of: dict[int, int] = {}
+    offsets: dict[int, float] = {}
+    extents: dict[int, Point] = {}  # in flow coordinates
+    for key in sorted(set(node_of.values()), key=graph.net.index.__getitem__):
+        folded = key in stand_ins
+        breadth, depth = direction.flow(*((NODE_WIDTH, NODE_HEIGHT) if folded else node_size(graph.layers[key])))
+        maker = None if folded else _chained_to(graph, key)
+        if maker in block_of and maker not in stand_ins and frame_of.get(key) is frame_of.get(maker):
+            block_of[key] = block = block_of[maker]
+            offsets[key] = extents[block][1] + direction.spacing.link
+            extents[block] = (extents[block][0], offsets[key] + depth)
+        else:
+            feeders = [link.top.layer for link in graph.links_into(key)]
+            enters_frame = any(frame_of.get(feeder) is not frame_of.get(key) for feeder in feeders)
+            block_of[key], offsets[key] = key, _FRAME_ROOM * enters_frame
+            extents[key] = (breadth, offsets[key] + depth)
     edges = dict.fromkeys(
-        Edge(stand_ins.get(top.layer, top.layer), stand_ins.get(layer, layer), 0 if layer in stand_ins else position)
-        for top, (layer, position) in graph.links
+        Edge(block_of[node_of[top.layer]], block_of[node_of[key]], 0 if key in stand_ins else port, graph.top_name(top))
+        for top, (key, port) in links
     )
-    corners = lay_out(sizes, edges, arrangement.direction)
-    positions = {key: corners[stand_ins.get(key, key)] for key in graph.layers}
+    corners = lay_out({key: direction.flow(*extent) for key, extent in extents.items()}, edges, direction)
+    positions = {}
+    for key, node in node_of.items():
+        across, along = direction.flow(*corners[block_of[node]])
+        breadth = direction.flow(*node_size(graph.layers[node]))[0] if block_of[node] != node else None
+        inset = (extents[block_of[node]][0] - breadth) / 2 if breadth else 0
+        positions[key] = direction.flow(across + inset, along + offsets[node])
     return replace(arrangement, positions=positions, automatic=True)
+
+
+def _chained_to(graph: Graph, layer: int) -> int | None:
+    """The layer whose one blob this layer continues in place, if no other wire comes between the two."""
+    links = graph.links_into(layer)
+    if len(links) != 1 or not is_in_place(graph.layers[layer]) or len(graph.layers[layer].bottom) > 1:
+        return None
+    maker = links[0].top.layer
+    return maker if len(graph.links_from(maker)) == len(graph.layers[maker].top) == 1 else None
 
 
 def completed(graph: Graph, arrangement: Arrangement) -> Arrangement:
@@ -74,7 +105,7 @@ def completed(graph: Graph, arrangement: Arrangement) -> Arrangement:
         return arranged(graph, arrangement)
     direction = arrangement.direction
     positions = dict(arrangement.positions)
-    step = direction.flow(NODE_WIDTH, NODE_HEIGHT)[1] + SPACINGS[direction].rank + SPACINGS[direction].bend / 2
+    step = direction.flow(NODE_WIDTH, NODE_HEIGHT)[1] + direction.spacing.rank
     for key in new:
         placed = [other for other in graph.layers if other in positions]
         feeders = [link.top.layer for link in graph.links_into(key)] or placed
@@ -87,7 +118,7 @@ def completed(graph: Graph, arrangement: Arrangement) -> Arrangement:
 def make_room(graph: Graph, arrangement: Arrangement, layer: int) -> dict[int, Point]:
     """Push what a layer feeds along the flow until it is clear of it, then step the layer aside from other nodes."""
     direction, positions = arrangement.direction, dict(arrangement.positions)
-    spacing = SPACINGS[direction]
+    spacing = direction.spacing
     breadth, depth = direction.flow(NODE_WIDTH, NODE_HEIGHT)
     across, along = direction.flow(*positions[layer])
     later = {key: direction.flow(*positions[key]) for key in graph.descendants(layer) if key in positions}
@@ -104,9 +135,7 @@ def make_room(graph: Graph, arrangement: Arrangement, layer: int) -> dict[int, P
 
 def placed_at(graph: Graph, arrangement: Arrangement, layers: Collection[int], corner: Point) -> Arrangement:
     """Lay some layers out among themselves, with the first at `corner`."""
-    sizes = {key: node_size(layer) for key, layer in graph.layers.items() if key in layers}
-    edges = [Edge(top.layer, *bottom) for top, bottom in graph.links if top.layer in sizes and bottom.layer in sizes]
-    corners = lay_out(sizes, edges, arrangement.direction)
+    corners = arranged(graph, Arrangement(direction=arrangement.direction), set(layers)).positions
     first = next(iter(corners.values()))
     return arrangement.moved(
         {key: (x - first[0] + corner[0], y - first[1] + corner[1]) for key, (x, y) in corners.items()}

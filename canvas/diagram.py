@@ -1,22 +1,26 @@
 """What the canvas shows, as plain values: nodes, wires and group frames. The scene draws these and nothing else."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from ..engine.analysis import LayerReport
 from ..engine.buffer import Shape
 from ..engine.check import Report
+from ..engine.fork_layers import FORK_OF
 from ..engine.layer import Family
 from ..engine.problems import Problem, Severity, counted, format_shape
+from ..proto import syntax
 from ..proto.messages import LayerParameter, NetStateRule, Phase
 from .arrangement import Arrangement, Group, node_size
 from .geometry import NODE_HEIGHT, NODE_WIDTH, Direction, Point
 from .graph import Graph, Link, Port, declared_ports, layer_class
+from .highlight import Highlight, Tone
 
 _SEVERITIES = list(Severity)
+_TONES = get_args(Tone)
 
 
 class Socket(NamedTuple):
@@ -39,10 +43,11 @@ class Node(NamedTuple):
     layers: tuple[int, ...]  # several for a folded group
     rule: str = ""
     severity: Severity | None = None
-    note: str = ""
+    highlight: Highlight | None = None
     spare_bottom: bool = False
     spare_top: bool = False
     is_group: bool = False
+    is_from_fork: bool = False  # its one error is that it cannot run here, which is no mistake of the user's
 
 
 class Wire(NamedTuple):
@@ -67,7 +72,7 @@ class Diagram:
 
 
 def draw_up(
-    graph: Graph, report: Report, arrangement: Arrangement, checked_only: bool, notes: Mapping[int, str]
+    graph: Graph, report: Report, arrangement: Arrangement, checked_only: bool, highlights: Mapping[int, Highlight]
 ) -> Diagram:
     """With `checked_only`, just the layers and wires of the report's one state appear."""
     ids = list(graph.layers)
@@ -86,8 +91,8 @@ def draw_up(
             problems[ids[problem.index]].append(problem)
     wired = {link.bottom for link in links}, {link.top for link in links}
     nodes = {
-        key: _layer_node(key, layer, reports.get(key), problems.get(key, ()), wired, notes.get(key, ""))
-        for key, layer in graph.layers.items()
+        key: _layer_node(graph, key, reports.get(key), problems.get(key, ()), wired, highlights.get(key))
+        for key in graph.layers
         if key in reports or not checked_only
     }
     stand_ins = arrangement.stand_ins(graph)
@@ -111,13 +116,14 @@ def draw_up(
 
 
 def _layer_node(
+    graph: Graph,
     key: int,
-    layer: LayerParameter,
     report: LayerReport | None,
     problems: Collection[Problem],
     wired: tuple[set[Port], set[Port]],
-    note: str,
+    highlight: Highlight | None,
 ) -> Node:
+    layer = graph.layers[key]
     kind = layer_class(layer)
     allowed_bottoms, allowed_tops = declared_ports(layer)
     names, shapes = list(layer.top), report.tops if report else []
@@ -138,7 +144,7 @@ def _layer_node(
     return Node(
         layer.name or "(no name)",
         layer.type or "(no type)",
-        report.layer.summary() if report and report.layer else "",
+        report.layer.summary() if report and report.layer else _written_settings(graph.net.layer_node(key)),
         kind.family if kind else None,
         node_size(layer),
         bottoms,
@@ -146,9 +152,10 @@ def _layer_node(
         (key,),
         _describe_rules(layer) if layer.include or layer.exclude else "",
         min((problem.severity for problem in problems), key=_SEVERITIES.index) if problems else None,
-        note,
+        highlight,
         not paired and (allowed_bottoms.more or len(bottoms) < len(allowed_bottoms.names)),
         not paired and (allowed_tops.more or len(tops) < len(allowed_tops.names)),
+        is_from_fork=layer.type in FORK_OF and len(problems) == 1,
     )
 
 
@@ -169,18 +176,31 @@ def _group_node(
                 tops.append(socket)
     families = [node.family for node in members.values()]
     severities = [node.severity for node in members.values() if node.severity]
+    highlights = [node.highlight for node in members.values() if node.highlight and node.highlight.tone != "neutral"]
     return Node(
         group.name,
         counted(len(members), "layer"),
-        "",
+        ", ".join(f"{count} {kind}" for kind, count in Counter(n.kind for n in members.values()).most_common(3)),
         next((family for family in families if family in (Family.VISION, Family.LEARNED)), families[0]),
         (NODE_WIDTH, NODE_HEIGHT),
         tuple(bottoms.values()),
         tuple(tops),
         tuple(members),
         severity=min(severities, key=_SEVERITIES.index, default=None),
+        highlight=max(highlights, key=lambda each: (_TONES.index(each.tone), each.strength), default=None),
         is_group=True,
+        is_from_fork=all(node.is_from_fork for node in members.values() if node.severity),
     )
+
+
+def _written_settings(layer: syntax.Node | None) -> str:
+    """The first settings of a layer that cannot describe itself, as the file gives them."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for block in layer.children or () if layer else ():
+        for child in (block.children or ())[:12] if block.name.endswith("_param") else ():
+            if child.value:
+                values[child.name].append(child.value.strip("\"'"))
+    return ", ".join(f"{name} {' '.join(written)}" for name, written in values.items())
 
 
 @lru_cache(maxsize=1024)

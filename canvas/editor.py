@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from .commands import Commands
+from .highlight import Highlight
 from .model import EditorModel
 from .node_item import FULL_DETAIL
 from .overlays import Minimap, Picker, Toast
@@ -81,9 +82,15 @@ class NetEditor(QWidget):
         self.minimap.redraw()
 
     def set_notes(self, notes: Mapping[int, str]) -> None:
-        """Show a few characters beside some layers, such as their measured times."""
+        """Show a few characters on some layers, such as their measured times."""
         self.view.notes = notes
         self.view.refresh()
+
+    def set_highlights(self, highlights: Mapping[str, Highlight]) -> None:
+        """Give the layers of these names a badge, a tint and a tooltip, in place of any earlier ones."""
+        self.view.highlights = highlights
+        self.view.refresh()
+        self.minimap.redraw()
 
     def reveal(self, layer: int) -> None:
         """Bring a layer into view, near enough to read, leaving a view that hides it."""
@@ -97,7 +104,8 @@ class NetEditor(QWidget):
     def _start(self) -> None:
         self.picker.hide()
         self.toast.hide()
-        self.set_notes({})
+        self.view.notes = {}
+        self.set_highlights({})
         self.view.show_start()
 
     def _follow_edit(self) -> None:

@@ -12,6 +12,7 @@ from .geometry import Point
 from .graph import Link, Port
 from .node_item import NodeItem
 from .painting import color, pen
+from .routing import free_course
 from .scene import wire_path
 from .wiring import can_splice, refusal
 
@@ -163,7 +164,7 @@ class DragWire(Gesture):
             point = point if reason else self.view.port_in_scene(port, not self.from_top)
         direction = self.scene.diagram.direction
         ends = [direction.flow(end.x(), end.y()) for end in (self.anchor, point)]
-        self.line.setPath(wire_path(tuple(ends if self.from_top else ends[::-1]), direction))
+        self.line.setPath(wire_path(free_course(*(ends if self.from_top else ends[::-1])), direction))
         self.line.setPen(pen(theme.error if reason else theme.accent, 2, dashed=bool(reason)))
         self.view.warned.emit(reason or "")
 

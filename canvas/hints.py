@@ -44,6 +44,7 @@ def tooltip(view: NetView, point: QPointF) -> str:
         node = item.node
         lines = [node.title, ", ".join(filter(None, [node.kind, node.summary, node.rule]))]
         lines += _costs(model, node.layers) + (["Double-click to unfold."] if node.is_group else [])
+        lines += node.highlight.tooltip.splitlines() if node.highlight else []
         lines += [problem.message for problem in model.problems if model.layer_of(problem) in node.layers][
             :_MOST_PROBLEMS
         ]
@@ -57,10 +58,11 @@ def tooltip(view: NetView, point: QPointF) -> str:
 
 
 def _about_top(model: EditorModel, top: Port) -> list[str]:
-    name = model.graph.top_name(top)
+    graph, found = model.shown
+    name = graph.top_name(top)
     if not name:
         return ["A new top", "Drag from here to add it."]
-    report = model.layer_report(top.layer)
+    report = found.layer(graph.net.index[top.layer])
     shape = report.tops[top.position] if report else None
     return [name, "Its shape is not known yet." if shape is None else format_shape(shape)]
 

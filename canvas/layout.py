@@ -8,33 +8,28 @@ That gives a straight spine, no crossings where branches nest, and a time in pro
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from .geometry import Direction, Point
+from .geometry import ARROW_ROOM, WIRE_PITCH, Direction, Point, Spacing
 
 _LONGEST_CENTRED_BLOCK = 6
+_FEWEST_HEADS = 3
+_LONGEST_HEAD = 5
 
 
 class Edge(NamedTuple):
     source: int
     target: int
     port: int  # among the target's bottoms
-
-
-class Spacing(NamedTuple):
-    column: float
-    rank: float  # room for a blob's label
-    bend: float  # more room, where wires cross sideways
-
-
-SPACINGS = {Direction.DOWN: Spacing(36, 22, 20), Direction.RIGHT: Spacing(34, 112, 30)}
+    blob: str = ""  # wires of one blob travel together
 
 
 @dataclass(eq=False)
 class _Path:
     nodes: list[int]
     parent: "_Path | None" = None
+    lanes: int = 0  # for wires that pass its own nodes
     side: int = 0  # ports between its own and its parent's where they join, signed; 0 if either side will do
     children: list["_Path"] = field(default_factory=list)
     offset: float = 0  # from the parent
@@ -46,10 +41,23 @@ def lay_out(sizes: Mapping[int, Point], edges: Iterable[Edge], direction: Direct
     if not sizes:
         return {}
     flow = {node: direction.flow(*size) for node, size in sizes.items()}
-    layout = _Layout(flow, edges, SPACINGS[direction])
+    edges, spacing = list(edges), direction.spacing
+    layout = _Layout(flow, edges, spacing)
+    # Each head of a detector takes up one rank, as a single tall block.
+    blocks, inside = dict(flow), {node: (node, 0.0) for node in flow}
+    for first, *rest in (head for heads in layout.heads.values() for head in heads):
+        for node in rest:
+            inside[node] = first, blocks[first][1] + spacing.rank
+            blocks[first] = blocks[first][0], inside[node][1] + blocks.pop(node)[1]
+    if len(blocks) < len(flow):
+        outer = (edge._replace(source=inside[edge.source][0]) for edge in edges if edge.target in blocks)
+        layout = _Layout(blocks, outer, spacing)
     across = layout.across()
     tops = layout.along(across)
-    return {node: direction.flow(round(across[node] - flow[node][0] / 2), round(tops[node])) for node in sizes}
+    return {
+        node: direction.flow(round(across[block] - flow[node][0] / 2), round(tops[block] + offset))
+        for node, (block, offset) in inside.items()
+    }
 
 
 class _Layout:
@@ -66,6 +74,7 @@ class _Layout:
         self.rows: list[list[int]] = [[] for _ in range(max(self.rank.values()) + 1)]
         for node, rank in self.rank.items():
             self.rows[rank].append(node)
+        self.heads = {node: heads for node in sizes if (heads := self._heads(node))}
 
     def _ranks(self) -> dict[int, int]:
         rank: dict[int, int] = {}
@@ -75,6 +84,19 @@ class _Layout:
             if not self.into[node] and self.out_of[node]:
                 rank[node] = min(rank[edge.target] for edge in self.out_of[node]) - 1
         return rank
+
+    def _heads(self, collector: int) -> list[list[int]]:
+        """If a node gathers short chains that leave the trunk one after another, as in a detector: those chains."""
+        sources = {edge.source for edge in self.into[collector]}
+        if len(sources) < _FEWEST_HEADS or any(len(self.out_of[source]) > 1 for source in sources):
+            return []
+        heads = [[source] for source in sources]
+        for head in heads:
+            while len(into := self.into[head[0]]) == 1 and len(self.out_of[into[0].source]) == 1:
+                head.insert(0, into[0].source)
+        ranks = {self.rank[head[0]] for head in heads}
+        is_detector = len(ranks) == len(heads) and max(map(len, heads)) <= _LONGEST_HEAD
+        return sorted(heads, key=lambda head: self.rank[head[0]]) if is_detector else []
 
     def across(self) -> dict[int, float]:
         """The centre of each node."""
@@ -86,7 +108,7 @@ class _Layout:
         for path in paths:
             path.offset += path.parent.offset if path.parent else 0
             centre.update(dict.fromkeys(path.nodes, path.offset))
-        if len(root.children) == 1:
+        if len(root.children) == 1 and not self.heads:
             self._centre_blocks(centre)
         return centre
 
@@ -96,26 +118,40 @@ class _Layout:
         for end in sorted(self.sizes, key=lambda node: (-self.rank[node], -self.place[node])):
             if end in owner:
                 continue
-            nodes = [end]
-            while free := [edge for edge in self.into[nodes[-1]] if edge.source not in owner]:
-                middle = max(edge.port for edge in self.into[nodes[-1]]) / 2
-                nodes.append(min(free, key=lambda edge: self._preference(edge, middle)).source)
-            path = _Path(nodes[::-1], root)
-            ties = [edge for node in nodes for edge in self.out_of[node] if edge.target in owner]
-            ties += [edge for node in nodes for edge in self.into[node] if edge.source in owner]
+            path = self._path_to(end, owner)
+            ties = [edge for node in path.nodes for edge in self.out_of[node] if edge.target in owner]
+            ties += [edge for node in path.nodes for edge in self.into[node] if edge.source in owner]
             if ties:
                 self._attach(path, ties, owner)
-            (path.parent or root).children.append(path)
-            owner.update(dict.fromkeys(nodes, path))
+            path.parent = path.parent or root
+            path.parent.children.append(path)
+            owner.update(dict.fromkeys(path.nodes, path))
             paths.append(path)
         return paths
+
+    def _path_to(self, end: int, owner: Mapping[int, _Path]) -> _Path:
+        nodes = [end]
+        while free := [edge for edge in self.into[nodes[-1]] if edge.source not in owner]:
+            heads = [node for head in self.heads.get(nodes[-1], ()) for node in head]
+            if heads and not any(node in owner for node in heads):  # they share one column
+                return _Path([*heads, *nodes[::-1]], lanes=len(free))
+            middle = max(edge.port for edge in self.into[nodes[-1]]) / 2
+            nodes.append(min(free, key=lambda edge: self._preference(edge, middle)).source)
+        return _Path(nodes[::-1])
 
     def _preference(self, edge: Edge, middle_port: float) -> tuple[float, ...]:
         return -self.rank[edge.source], abs(edge.port - middle_port), self.place[edge.source]
 
     def _attach(self, path: _Path, ties: list[Edge], owner: dict[int, _Path]) -> None:
-        tie = min(ties, key=lambda edge: self.rank[edge.target] - self.rank[edge.source])
-        parent = path.parent = owner.get(tie.target) or owner[tie.source]
+        joins = [edge for edge in ties if edge.source == path.nodes[-1]] if path.lanes else []
+        tie = min(joins or ties, key=lambda edge: self.rank[edge.target] - self.rank[edge.source])
+        parent = owner.get(tie.target) or owner[tie.source]
+        if parent.lanes and not path.lanes and tie.target in owner:  # the trunk stands beyond all its heads
+            while parent.parent and parent.parent.lanes:
+                parent = parent.parent
+            path.parent, path.side = parent, -len(self.sizes)
+            return
+        path.parent = parent
         for join in (edge for edge in ties if owner.get(edge.target) is parent):
             own = [edge.port for edge in self.into[join.target] if owner.get(edge.source) is parent]
             if own and not path.side:
@@ -124,12 +160,12 @@ class _Layout:
     def _pack(self, path: _Path, one_sided: bool) -> None:
         """Set the children's offsets, nearest first, each just clear of what is already there."""
         contour = path.contour
-        for node in path.nodes:
-            contour[self.rank[node]] = (-self.sizes[node][0] / 2, self.sizes[node][0] / 2)
-        if path.nodes:  # its wires keep a lane through the ranks that it skips
-            for rank in range(self.rank[path.nodes[0]], self.rank[path.nodes[-1]]):
-                contour.setdefault(rank, (0, 0))
         half = max((self.sizes[node][0] / 2 for node in path.nodes), default=0)
+        if path.nodes:  # its wires keep a lane through the ranks that it skips
+            width = (-half - WIRE_PITCH * path.lanes, half) if path.lanes else (0, 0)
+            contour.update(dict.fromkeys(range(self.rank[path.nodes[0]], self.rank[path.nodes[-1]] + 1), width))
+        for node in () if path.lanes else path.nodes:
+            contour[self.rank[node]] = (-self.sizes[node][0] / 2, self.sizes[node][0] / 2)
         gap = self.spacing.column
         for child in sorted(path.children, key=lambda child: (abs(child.side), self.place[child.nodes[0]])):
             spans = [(contour.get(rank, (-half, half)), span) for rank, span in child.contour.items()]
@@ -157,18 +193,33 @@ class _Layout:
                     centre[node] -= shift
 
     def along(self, centre: Mapping[int, float]) -> dict[int, float]:
-        """The leading edge of each node. Ranks move apart where wires must travel sideways between them."""
-        travel = [0.0] * len(self.rows)
-        for edges in self.into.values():
-            for source, target, _ in edges:
-                first, last = self.rank[source], self.rank[target] - 1
-                sideways = abs(centre[source] - centre[target])
-                travel[last] = max(travel[last], sideways + (len(edges) > 1))
-                if len(self.out_of[source]) > 1:
-                    travel[first] = max(travel[first], min(sideways, 400) + 1)
+        """The leading edge of each node. Ranks move apart by the wires that travel sideways between them."""
+        travels: list[dict[str, Point]] = [{} for _ in self.rows]
+
+        def travel(rank: int, blob: str, *ends: float) -> None:
+            ends += travels[rank].get(blob, ())
+            travels[rank][blob] = min(ends), max(ends)
+
+        for target, edges in self.into.items():
+            ports = 1 + max((edge.port for edge in edges), default=0)
+            for source, _, port, blob in edges:
+                start, first, last = centre[source], self.rank[source], self.rank[target] - 1
+                end = centre[target] + self.sizes[target][0] * ((port + 0.5) / ports - 0.5)
+                if first < last and (len(self.out_of[source]) > 1 or target in self.heads):  # it goes round nodes
+                    lane = start - self.sizes[source][0] / 2
+                    travel(first, blob, start, lane)
+                    travel(last, blob, min(lane, end), start, end)
+                elif start != end:
+                    travel(last, blob, start, end)
         tops, position = {}, 0.0
-        for row, sideways in zip(self.rows, travel, strict=True):
-            depth = max((self.sizes[node][1] for node in row), default=0)
-            tops.update({node: position + (depth - self.sizes[node][1]) / 2 for node in row})
-            position += depth + self.spacing.rank + (self.spacing.bend + min(sideways / 40, 24) if sideways else 0)
+        for row, wires in zip(self.rows, travels, strict=True):
+            tops.update(dict.fromkeys(row, position))
+            position += max((self.sizes[node][1] for node in row), default=0) + self.spacing.rank
+            if wires:
+                position += ARROW_ROOM + WIRE_PITCH * (_most_side_by_side(wires.values()) - 1)
         return tops
+
+
+def _most_side_by_side(stretches: Iterable[Point]) -> int:
+    ends = sorted((x, step) for low, high in stretches for x, step in ((low - 1, 1), (high + 1, -1)))
+    return max(accumulate(step for _, step in ends))

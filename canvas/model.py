@@ -22,6 +22,7 @@ from ..proto.net_document import NetDocument
 from . import arrangement as arranging
 from . import naming, pasting, wiring
 from .arrangement import Arrangement, Group
+from .deploy_view import deploy_view
 from .facts import BackgroundFacts
 from .geometry import Direction, Point
 from .graph import Graph, Link, Port
@@ -68,6 +69,7 @@ class EditorModel(QObject):
         self.facts.found.connect(self._check_again)
         self.selection: tuple[int, ...] = ()
         self.view: NetState | None = None  # None shows every layer
+        self.shows_deploy = False  # then `view` is the state that the deploy net is derived from
         self.was_upgraded = False
         self._now = Snapshot(NetDocument(), SolverDocument(), Arrangement())
         self.graph = Graph(self.net)
@@ -92,6 +94,13 @@ class EditorModel(QObject):
     def problems(self) -> list[Problem]:
         return self.report.problems
 
+    @property
+    def shown(self) -> tuple[Graph, Report]:
+        """What the canvas draws: the net itself, or the deploy net that it gives."""
+        if self.shows_deploy:
+            return deploy_view(self.graph, self.report, self.facts)
+        return self.graph, self.report
+
     def layer_report(self, layer: int) -> LayerReport | None:
         return self.report.layer(self.net.index[layer])
 
@@ -114,7 +123,7 @@ class EditorModel(QObject):
         self.was_upgraded = modern is not net
         self.facts.folder = folder
         self.facts.forget()
-        self.view = None
+        self.view, self.shows_deploy = None, False
         self.select(())
         self.undo_stack.clear()
         self.graph = Graph(modern)
@@ -134,9 +143,9 @@ class EditorModel(QObject):
             self.selection = selection
             self.selection_changed.emit()
 
-    def set_view(self, state: NetState | None) -> None:
-        """Show and check one state, or with None every layer."""
-        self.view = state
+    def set_view(self, state: NetState | None, deploy: bool = False) -> None:
+        """Show and check one state, or with None every layer. With `deploy`, show only what predicts in that state."""
+        self.view, self.shows_deploy = state, deploy and state is not None
         self._check_again()
 
     # Text and fields. With `merge`, quick repeats of the same edit are one undo step.

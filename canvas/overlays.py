@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
 from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from ..engine.problems import Severity
 from .geometry import Direction
+from .node_item import distant_color, has_mistake
 from .painting import color, pen
 from .viewport import Viewport
 
@@ -187,10 +187,10 @@ class Minimap(QWidget):
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             for key, node in scene.diagram.nodes.items():
                 area = to_map.mapRect(QRectF(*scene.positions[key], *node.size))
-                if node.severity is Severity.ERROR:
+                if has_mistake(node):
                     painter.fillRect(area.adjusted(-0.5, -0.5, 0.5, 0.5), color(theme.error))
                 else:
-                    painter.fillRect(area, color(theme.family(node.family)))
+                    painter.fillRect(area, color(distant_color(node, theme, scene.kit.dimmed)))
         return picture
 
     def paintEvent(self, event: QPaintEvent) -> None:

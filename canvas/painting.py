@@ -4,11 +4,23 @@ from functools import cache
 
 import qtawesome
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QFontInfo,
+    QFontMetricsF,
+    QGuiApplication,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QTransform,
+)
 
 from .theme import Theme
 
 _LONGEST_TEXT = 200
+_NARROWER = ("Inter", "Roboto", "Noto Sans", "Liberation Sans", "Nimbus Sans", "DejaVu Sans Condensed")
 
 
 @cache
@@ -41,11 +53,19 @@ def glyph(icon: str, size: int) -> QPainterPath:
     return QTransform.fromScale(size / 96, size / 96).map(path)
 
 
+@cache
+def font_family() -> str:
+    """The desktop's own, unless that is the very wide fallback of a bare Linux system."""
+    usual = QFontInfo(QGuiApplication.font()).family()
+    narrower = (family for family in _NARROWER if QFontDatabase.hasFamily(family))
+    return next(narrower, usual) if usual.startswith("DejaVu") else usual
+
+
 class Lettering:
     """One of the canvas's fonts. Its text is always plain."""
 
     def __init__(self, size: int, weight: QFont.Weight = QFont.Weight.Normal) -> None:
-        self.font = QFont(QGuiApplication.font().family())
+        self.font = QFont(font_family())
         self.font.setPixelSize(size)
         self.font.setWeight(weight)
         self.font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # widths then scale with the zoom
@@ -56,8 +76,10 @@ class Lettering:
         return self._metrics.horizontalAdvance(text)
 
     def fit(self, text: str, width: float, mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> str:
-        printable = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_TEXT])
-        return self._metrics.elidedText(printable, mode, max(width, 0))
+        text = text[:_LONGEST_TEXT]
+        if not text.isprintable():
+            text = "".join(letter if letter.isprintable() else " " for letter in text)
+        return self._metrics.elidedText(text, mode, max(width, 0))
 
     def draw(self, painter: QPainter, x: float, middle: float, text: str, ink: str) -> None:
         painter.setFont(self.font)
@@ -72,6 +94,9 @@ class Kit:
         self.theme = theme
         self.title = Lettering(12, QFont.Weight.DemiBold)
         self.small = Lettering(10)
+        self.link = Lettering(11)
+        self.caption = Lettering(10, QFont.Weight.DemiBold)
         self.badge = Lettering(8, QFont.Weight.Bold)
-        self.distant = Lettering(22, QFont.Weight.DemiBold)
+        self.distant = Lettering(20, QFont.Weight.DemiBold)
         self.zoom = 1.0
+        self.dimmed = False  # while some nodes are tinted, the others give up their colours from afar

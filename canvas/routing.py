@@ -1,25 +1,27 @@
 """Courses for wires that keep clear of nodes, wherever the nodes stand. Everything here is in flow coordinates.
 
-A wire leaves its top, swings into a free lane, runs along it, and swings into its bottom.
+A wire leaves its top, jogs into a free lane, runs along it, and jogs to its bottom.
 """
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, takewhile
 from typing import NamedTuple
 
-from .geometry import Box, Point
+from .geometry import ARROW_ROOM, WIRE_PITCH, Box, Point
+from .tracks import Jog, assign_tracks
 
-_CLEARANCE = 3
+_CLEARANCE = 2
 _LANE_MARGIN = 14
-_LANE_PITCH = 8
-_SWING = 56  # the longest that a swing is, along the flow
-_SHORTEST_SWING = 6
-_SHARING_BONUS = 100
+_SHORT = 110  # besides the label's room, the longest wire that needs no lane
+_CROSSING_COST = 250  # in pixels of detour
+_SHARING_BONUS = 400
+_BAND = 1000  # runs are looked up by the stretches of this length that they pass
+_MOST_SIBLINGS = 8
 
 Course = tuple[Point, ...]
-"""Points to be joined by straight runs, or by S-curves where they differ across the flow."""
+"""Points to be joined by straight lines, each along the flow or across it."""
 
 
 class Span(NamedTuple):
@@ -28,85 +30,171 @@ class Span(NamedTuple):
     blob: str  # wires of one blob may share a lane
 
 
+class _Run(NamedTuple):
+    lane: float
+    span: Span
+
+
 def route(boxes: Sequence[Box], spans: Sequence[Span], label_room: float) -> list[Course]:
     """A course for each span. Each runs straight for `label_room` first, if it can."""
-    router = _Router(boxes, label_room)
+    router = _Router(boxes, spans, label_room)
     # Short wires choose first, so that longer ones pass outside them.
-    shortest_first = sorted(set(spans), key=lambda span: (span.end[1] - span.start[1], span))
-    courses = {span: router.course(span) for span in shortest_first}
-    return [courses[span] for span in spans]
+    jogs = {span: router.jogs(span) for span in sorted(set(spans), key=lambda span: (_length(span), span))}
+    assign_tracks(jog for found in jogs.values() for jog in found)
+    return [_course(span, jogs[span]) for span in spans]
+
+
+def free_course(start: Point, end: Point) -> Course:
+    """The course of a wire that is being dragged, with no regard for anything."""
+    return route([], [Span(start, end, "")], ARROW_ROOM)[0]
+
+
+def _length(span: Span) -> float:
+    return span.end[1] - span.start[1]
+
+
+def _course(span: Span, jogs: list[Jog]) -> Course:
+    return (span.start, *((x, jog.along) for jog in jogs for x in (jog.start, jog.end)), span.end)
 
 
 class _Router:
-    def __init__(self, boxes: Sequence[Box], label_room: float) -> None:
+    def __init__(self, boxes: Sequence[Box], spans: Sequence[Span], label_room: float) -> None:
         self.boxes = sorted(boxes, key=lambda box: box.top)
         self.tops = [box.top for box in self.boxes]
         self.deepest = max((box.bottom - box.top for box in boxes), default=0)
         self.label_room = label_room
-        self.runs: dict[int, list[tuple[float, float, str]]] = defaultdict(list)
-        self.lanes_of: dict[str, set[float]] = defaultdict(set)
+        self.runs: dict[int, list[_Run]] = defaultdict(list)
+        self.long_spans: dict[str, list[Span]] = defaultdict(list)
+        for span in spans:
+            if _length(span) > label_room + _SHORT:
+                self.long_spans[span.blob].append(span)
 
-    def course(self, span: Span) -> Course:
+    def jogs(self, span: Span) -> list[Jog]:
         (x0, y0), (x1, y1), blob = span
-        nearby = self.boxes[bisect_left(self.tops, y0 - self.deepest) : bisect_left(self.tops, y1)]
-        obstacles = [box for box in nearby if box.bottom > y0]
-        if y1 - y0 <= self.label_room + 2 * _SWING and not _between(obstacles, x0, x1):
-            straight = min(self.label_room, y1 - y0 - 18)
-            return (span.start, (x0, y0 + straight), span.end) if x0 != x1 and straight > 0 else (span.start, span.end)
-        shared = self.lanes_of[blob]
-        lanes = [x0, x1, *shared, *self._free_lanes(span, obstacles)]
-        for lane in sorted(lanes, key=lambda x: 1.5 * abs(x - x0) + abs(x - x1) - _SHARING_BONUS * (x in shared)):
-            if self._is_free(lane, span) and (course := self._by_lane(span, lane, obstacles)):
-                self.runs[round(lane / _LANE_PITCH)].append((y0, y1, blob))
-                shared.add(lane)
-                return course
-        return span.start, span.end
+        if y1 - y0 < 2 * _CLEARANCE:
+            return self._backwards(span)
+        obstacles = self._within(y0, y1)
+        if y1 - y0 <= self.label_room + _SHORT and not _between(obstacles, x0, x1):
+            if x0 == x1:
+                return []
+            self._keep(_Run(x0, span))
+            return [self._jog(blob, x0, x1, y0, y1, 0.5)]
+        runs = self._runs_beside(span)
+        shared = {run.lane for run in runs if run.span.blob == blob}
+        others = [run for run in runs if run.span.blob != blob]
+        taken = sorted({run.lane for run in others})
+        lanes = [x for x in (x0, x1, *shared) if _is_free(x, taken)] + list(_free_lanes(span, obstacles, taken))
+        for lane in sorted(lanes, key=lambda x: self._cost(x, span, others) - _SHARING_BONUS * (x in shared)):
+            if (jogs := self._by_lane(span, lane, obstacles)) is not None:
+                self._keep(_Run(lane, span))
+                return jogs
+        return [self._jog(blob, x0, x1, y0, y1, 0.5)]
 
-    def _free_lanes(self, span: Span, obstacles: list[Box]) -> Iterator[float]:
-        """In each gap between the nodes on the way, the first free lane from either side."""
-        passed = sorted(box for box in obstacles if box.top >= span.start[1] and box.bottom <= span.end[1])
-        edge = -float("inf")
-        for left, right in [*((box.left, box.right) for box in passed or sorted(obstacles)), (float("inf"), 0)]:
-            low, high = edge + _LANE_MARGIN, left - _LANE_MARGIN
-            for first, step in ((high, -_LANE_PITCH), (low, _LANE_PITCH)):
-                if abs(first) != float("inf"):
-                    lanes = takewhile(lambda x: low <= x <= high, count(first, step))  # noqa: B023 (used at once)
-                    if (lane := next((x for x in lanes if self._is_free(x, span)), None)) is not None:
-                        yield lane
-            edge = max(edge, right)
+    def _within(self, start: float, end: float) -> list[Box]:
+        nearby = self.boxes[bisect_left(self.tops, start - self.deepest) : bisect_left(self.tops, end)]
+        return [box for box in nearby if box.bottom > start]
 
-    def _is_free(self, lane: float, span: Span) -> bool:
-        runs = self.runs.get(round(lane / _LANE_PITCH), ())
+    def _keep(self, run: _Run) -> None:
+        for band in _bands(run.span):
+            self.runs[band].append(run)
+
+    def _runs_beside(self, span: Span) -> set[_Run]:
         y0, y1 = span.start[1], span.end[1]
-        return not any(start < y1 and end > y0 and blob != span.blob for start, end, blob in runs)
+        near = (run for band in _bands(span) for run in self.runs.get(band, ()))
+        return {run for run in near if run.span.start[1] < y1 and run.span.end[1] > y0}
 
-    def _by_lane(self, span: Span, lane: float, obstacles: list[Box]) -> Course | None:
-        (x0, y0), (x1, y1), _ = span
-        out, into = [span.start], [span.end]
+    def _cost(self, lane: float, span: Span, others: list[_Run]) -> float:
+        """The detour, for the other wires of the blob too since they will share the lane, and the crossings."""
+        (x0, y0), (x1, y1), blob = span
+        siblings = [each for each in self.long_spans.get(blob, ())[:_MOST_SIBLINGS] if each != span]
+        detour = sum(1.5 * abs(lane - each.start[0]) + abs(lane - each.end[0]) for each in (span, *siblings))
+        crossings = 0
+        for x, ((from_x, from_y), (to_x, to_y), _) in others:
+            if from_y <= y0:
+                crossings += (x0 - (from_x if from_y == y0 else x)) * (lane - x) < 0
+            else:
+                crossings += (lane - from_x) * (lane - x) < 0
+            if to_y >= y1:
+                crossings += (x1 - (to_x if to_y == y1 else x)) * (lane - x) < 0
+            else:
+                crossings += (lane - to_x) * (lane - x) < 0
+        return detour + _CROSSING_COST * crossings
+
+    def _jog(self, blob: str, start: float, end: float, after: float, before: float, lateness: float) -> Jog:
+        """A jog between two rows of nodes, clear of labels and arrows as far as there is room."""
+        latest = max(before - ARROW_ROOM, (after + before) / 2)
+        earliest = after + self.label_room
+        return Jog(blob, start, end, earliest if earliest <= latest else (after + latest) / 2, latest, lateness)
+
+    def _by_lane(self, span: Span, lane: float, obstacles: list[Box]) -> list[Jog] | None:
+        (x0, y0), (x1, y1), blob = span
+        jogs = []
+        enters, leaves = y0, y1  # the longest that it may be in the lane
         if lane != x0:
-            swept = _between(obstacles, x0, lane)
-            start = max([y0, *(box.bottom + _CLEARANCE for box in swept if box.top < y0)])
-            limit = min([y1, *(box.top - _CLEARANCE for box in swept if box.top >= y0)])
-            if limit - start < _SHORTEST_SWING:
+            if not (gap := next(_gaps(_between(obstacles, x0, lane), y0, y1), None)):
                 return None
-            start = max(start, min(y0 + self.label_room, limit - 18))
-            out += [(x0, start), (lane, min(limit, start + _SWING))]
+            jogs.append(self._jog(blob, x0, lane, *gap, lateness=0))
+            enters = gap[0]
+            if _blocks(obstacles, x0, y0, gap[0]):
+                return None
         if lane != x1:
-            swept = _between(obstacles, lane, x1)
-            end = min([y1, *(box.top - _CLEARANCE for box in swept if box.bottom > y1)])
-            limit = max([out[-1][1], *(box.bottom + _CLEARANCE for box in swept if box.bottom <= y1)])
-            if end - limit < _SHORTEST_SWING:
+            if not (gaps := list(_gaps(_between(obstacles, lane, x1), enters, y1))):
                 return None
-            into = [
-                (lane, max(end - _SWING, min(limit + self.label_room - _CLEARANCE, end - 18), limit)),
-                (x1, end),
-                *into,
-            ]
-        if any(box.top < into[0][1] and box.bottom > out[-1][1] for box in _between(obstacles, lane, lane)):
-            return None
-        return (*out, *into)
+            jogs.append(self._jog(blob, lane, x1, *gaps[-1], lateness=1))
+            leaves = gaps[-1][1]
+            if _blocks(obstacles, x1, leaves, y1):
+                return None
+        if len(jogs) == 2 and jogs[0].latest > jogs[1].earliest:
+            middle = (max(jogs[0].earliest, jogs[1].earliest) + min(jogs[0].latest, jogs[1].latest)) / 2
+            jogs[0].latest = max(middle, jogs[0].earliest)
+            jogs[1].earliest = min(middle, jogs[1].latest)
+        return None if _blocks(obstacles, lane, enters, leaves) else jogs
+
+    def _backwards(self, span: Span) -> list[Jog]:
+        """Round the side, where a node was placed before what feeds it."""
+        (x0, y0), (x1, y1), blob = span
+        below, above = y0 + self.label_room, y1 - ARROW_ROOM
+        lanes = [*_free_lanes(Span((x1, above), (x0, below), blob), self._within(above, below), [])]
+        lane = min(lanes, key=lambda x: abs(x - x0) + abs(x - x1), default=(x0 + x1) / 2)
+        return [Jog(blob, x0, lane, below, below + WIRE_PITCH, 0), Jog(blob, lane, x1, above - WIRE_PITCH, above, 1)]
+
+
+def _bands(span: Span) -> range:
+    return range(int(span.start[1] // _BAND), int(span.end[1] // _BAND) + 1)
 
 
 def _between(boxes: list[Box], one: float, other: float) -> list[Box]:
     low, high = min(one, other) - _CLEARANCE, max(one, other) + _CLEARANCE
     return [box for box in boxes if box.left < high and box.right > low]
+
+
+def _blocks(boxes: list[Box], lane: float, start: float, end: float) -> bool:
+    return start < end and any(box.top < end and box.bottom > start for box in _between(boxes, lane, lane))
+
+
+def _gaps(boxes: list[Box], start: float, end: float) -> Iterator[Point]:
+    """The stretches along the flow that none of the boxes covers, and that a wire can pass through."""
+    for top, bottom in [*((box.top, box.bottom) for box in boxes), (end, end)]:
+        if top - start > ARROW_ROOM:
+            yield start, top
+        start = max(start, bottom)
+
+
+def _is_free(lane: float, taken: list[float]) -> bool:
+    nearest = bisect_left(taken, lane - WIRE_PITCH + 1)
+    return nearest == len(taken) or taken[nearest] > lane + WIRE_PITCH - 1
+
+
+def _free_lanes(span: Span, obstacles: list[Box], taken: list[float]) -> Iterator[float]:
+    """In each gap between the nodes on the way, the first free lane from either side."""
+    passed = [box for box in obstacles if box.top >= span.start[1] and box.bottom <= span.end[1]]
+    edge = -math.inf
+    for left, right in [*sorted({(box.left, box.right) for box in passed or obstacles}), (math.inf, 0)]:
+        low, high = edge + _LANE_MARGIN, left - _LANE_MARGIN
+        for lane, step in ((high, -WIRE_PITCH), (low, WIRE_PITCH)):
+            while math.isfinite(lane) and low <= lane <= high:
+                if _is_free(lane, taken):
+                    yield lane
+                    break
+                lane += step
+        edge = max(edge, right)

@@ -1,7 +1,7 @@
 """The items that show a diagram. An update touches only those whose values changed."""
 
 from collections.abc import Collection, Mapping
-from itertools import pairwise
+from itertools import groupby
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPainterPathStroker, QPen
@@ -9,26 +9,26 @@ from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsRectItem, QGraphicsSce
 
 from .arrangement import Group
 from .diagram import Diagram, Wire
-from .geometry import Box, Direction, Point, port_offset
+from .geometry import Box, Direction, Point
 from .graph import Link
-from .layout import SPACINGS
 from .node_item import FULL_DETAIL, NodeItem
-from .painting import Kit, color, pen
+from .painting import Kit, color, mix, pen
 from .routing import Course, Span, route
 from .theme import Theme
 
+_CORNER = 8
+
 
 def wire_path(course: Course, direction: Direction) -> QPainterPath:
-    def point(across: float, along: float) -> QPointF:
-        return QPointF(*direction.flow(across, along))
-
-    path = QPainterPath(point(*course[0]))
-    for (x0, y0), (x1, y1) in pairwise(course):
-        if x0 == x1 and y1 >= y0:
-            path.lineTo(point(x1, y1))
-        else:
-            reach = (y1 - y0) * 0.75 if y1 > y0 else min(40 + (y0 - y1) / 3, 140)
-            path.cubicTo(point(x0, y0 + reach), point(x1, y1 - reach), point(x1, y1))
+    """The course with its corners rounded."""
+    points = [QPointF(*direction.flow(*point)) for point, _ in groupby(course)]
+    path = QPainterPath(points[0])
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        arriving, leaving = corner - before, after - corner
+        radius = min(_CORNER, arriving.manhattanLength() / 2, leaving.manhattanLength() / 2)
+        path.lineTo(corner - arriving * (radius / arriving.manhattanLength()))
+        path.quadTo(corner, corner + leaving * (radius / leaving.manhattanLength()))
+    path.lineTo(points[-1])
     return path
 
 
@@ -41,23 +41,22 @@ class WireItem(QGraphicsPathItem):
 
 
 class FrameItem(QGraphicsRectItem):
-    """The outline of an open group, with its name above."""
+    """The outline of an open group, with its name in the top left corner."""
 
-    def __init__(self, group: Group, members: QRectF, kit: Kit) -> None:
-        self.frame = members.adjusted(-10, -8, 10, 8)
-        super().__init__(self.frame.adjusted(0, -16, 0, 0))
+    def __init__(self, group: Group, members: QRectF, direction: Direction, kit: Kit) -> None:
+        super().__init__(members.adjusted(-10, -22, 10, 21 if direction is Direction.DOWN else 10))
         self.group, self.kit = group, kit
-        self.name = kit.small.fit(group.name, 96 if members.width() < 300 else 200, Qt.TextElideMode.ElideLeft)
-        self.title = QRectF(self.frame.left(), self.frame.top() - 16, kit.small.width(self.name) + 12, 16)
+        self.name = kit.caption.fit(group.name, 98, Qt.TextElideMode.ElideLeft)
+        self.title = QRectF(self.rect().left(), self.rect().top(), kit.caption.width(self.name) + 20, 20)
         self.setZValue(-3)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         theme = self.kit.theme
-        painter.setPen(pen(theme.node_border))
-        painter.setBrush(color(theme.wire, 22))
-        painter.drawRoundedRect(self.frame, 10, 10)
+        painter.setPen(pen(mix(theme.canvas, theme.node_border, 0.7)))
+        painter.setBrush(color(theme.wire, 20))
+        painter.drawRoundedRect(self.rect(), 10, 10)
         if self.kit.zoom >= FULL_DETAIL:
-            self.kit.small.draw(painter, self.title.left() + 6, self.title.center().y(), self.name, theme.muted)
+            self.kit.caption.draw(painter, self.title.left() + 10, self.title.center().y(), self.name, theme.muted)
 
 
 class DiagramScene(QGraphicsScene):
@@ -77,6 +76,7 @@ class DiagramScene(QGraphicsScene):
 
     def show_diagram(self, diagram: Diagram) -> None:
         old, self.diagram = self.diagram, diagram
+        self.kit.dimmed = any(node.highlight and node.highlight.tone != "neutral" for node in diagram.nodes.values())
         turned = old.direction is not diagram.direction
         reshaped = turned or old.wires.keys() != diagram.wires.keys() or old.frames != diagram.frames
         for key in self.nodes.keys() - diagram.nodes.keys():
@@ -164,7 +164,7 @@ class DiagramScene(QGraphicsScene):
         ink = theme.accent if lit else theme.wire
         if self.kit.zoom < FULL_DETAIL:
             return pen(ink, 1, cosmetic=True)
-        return pen(ink, 3 if lit and wire == self._marked else 1.7 if lit else 1.4)
+        return pen(ink, 3 if lit and wire == self._marked else 1.7 if lit else 1.25)
 
     def _light_wires(self) -> None:
         chosen = self._chosen
@@ -182,25 +182,53 @@ class DiagramScene(QGraphicsScene):
             boxes.append(Box(*direction.flow(x, y), *direction.flow(x + width, y + height)))
 
         def end(key: int, slot: int, is_top: bool) -> Point:
-            node, (x, y) = nodes[key], self.positions[key]
-            dx, dy = port_offset(direction, node.size, is_top, slot, len(node.tops if is_top else node.bottoms))
+            (x, y), (dx, dy) = self.positions[key], self.nodes[key].port_point(is_top, slot)
             return direction.flow(x + dx, y + dy)
 
+        in_line = {}
+        for wire in self.wires:
+            key, slot = wire.end
+            if len(nodes[key].bottoms) > 1:
+                across, along = end(*wire.start, True)
+                if across == direction.flow(*self.positions[key])[0] + direction.flow(*nodes[key].size)[0] / 2:
+                    in_line[key] = max(in_line.get(key, (along, slot)), (along, slot))
+        for key, item in self.nodes.items():
+            item.in_line = in_line[key][1] if key in in_line else None
         spans = [Span(end(*wire.start, True), end(*wire.end, False), wire.blob) for wire in self.wires]
-        courses = route(boxes, spans, SPACINGS[direction].rank - 6)
+        courses = route(boxes, spans, direction.spacing.label)
         for item, course in zip(self.wires.values(), courses, strict=True):
             if item.course != course:
                 item.course = course
                 item.setPath(wire_path(course, direction))
-        across = [edge for box in boxes for edge in (box.left, box.right)] + [x for run in courses for x, _ in run]
-        along = [edge for box in boxes for edge in (box.top, box.bottom)]
-        corners = (QPointF(*direction.flow(pick(across), pick(along))) for pick in (min, max))
+        self._join_chains(spans)
+        sides = [edge for box in boxes for edge in (box.left, box.right)] + [x for run in courses for x, _ in run]
+        ends = [edge for box in boxes for edge in (box.top, box.bottom)]
+        corners = (QPointF(*direction.flow(pick(sides), pick(ends))) for pick in (min, max))
         self.bounds = QRectF(*corners) if boxes else QRectF()
+
+    def _join_chains(self, spans: list[Span]) -> None:
+        """Where a wire is too short for a label, as in an in-place chain, it shows as a plain link."""
+        room = self.diagram.direction.spacing.label
+        tight = [
+            wire
+            for wire, (start, end, _) in zip(self.wires, spans, strict=True)
+            if start[0] == end[0] and 0 <= end[1] - start[1] < room * 0.7 and self._continues_blob(wire)
+        ]
+        before, after = {wire.end[0] for wire in tight}, {wire.start[0] for wire in tight}
+        for key, item in self.nodes.items():
+            item.join(key in before, key in after)
+
+    def _continues_blob(self, wire: Wire) -> bool:
+        maker, reader = self.diagram.nodes[wire.start[0]], self.diagram.nodes[wire.end[0]]
+        return len(maker.tops) == len(reader.bottoms) == 1 and [top.name for top in reader.tops] == [wire.blob]
 
     def _draw_frames(self) -> None:
         for frame in self.frames:
             self.removeItem(frame)
-        self.frames = [FrameItem(group, self.extent(group.layers), self.kit) for group in self.diagram.frames]
+        self.frames = [
+            FrameItem(group, self.extent(group.layers), self.diagram.direction, self.kit)
+            for group in self.diagram.frames
+        ]
         for frame in self.frames:
             self.addItem(frame)
             self.bounds |= frame.rect()
@@ -217,8 +245,6 @@ class DiagramScene(QGraphicsScene):
         for item in self.nodes.values():
             x, y = self.positions[item.key]
             if x + item.node.size[0] + 150 > self.bounds.right() or y + 60 > self.bounds.bottom():
-                for label, _ in item.labels:
-                    bounds |= label.translated(x, y).adjusted(0, -2, 0, 2)
-            if item.node.note:
-                bounds |= item.scene_body.adjusted(-70, -14, 0, 0)
+                for label in item.labels:
+                    bounds |= label.area.translated(x, y).adjusted(0, -2, 0, 2)
         return bounds

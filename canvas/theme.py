@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..engine.layer import Family
 from ..engine.problems import Severity
+from .highlight import Tone
 
 FAMILY_ICONS: Mapping[Family | None, str] = {  # names for qtawesome; None is a type that we do not know
     Family.DATA: "mdi6.database",
@@ -16,7 +17,7 @@ FAMILY_ICONS: Mapping[Family | None, str] = {  # names for qtawesome; None is a 
     Family.STRUCTURE: "mdi6.call-merge",
     Family.LOSS: "mdi6.target",
     Family.CUSTOM: "mdi6.code-braces",
-    None: "mdi6.help",
+    None: "mdi6.puzzle",
 }
 _FAMILY_COLORS: Mapping[Family | None, tuple[str, str]] = {  # light, dark
     Family.DATA: ("#12966f", "#2fbf91"),
@@ -61,6 +62,9 @@ class Theme:
 
     def family(self, family: Family | None) -> str:
         return _FAMILY_COLORS[family][self.is_dark]
+
+    def tone(self, tone: Tone) -> str:
+        return self.muted if tone == "neutral" else getattr(self, tone)
 
     def severity(self, severity: Severity) -> str:
         return {Severity.ERROR: self.error, Severity.WARNING: self.warning}.get(severity, self.accent)

@@ -22,6 +22,7 @@ from .diagram import Socket, Wire, draw_up
 from .geometry import NODE_HEIGHT, NODE_WIDTH, Point
 from .gestures import BoxSelect, DragWire, Gesture, MoveNodes, Pan
 from .graph import Port
+from .highlight import Highlight
 from .hints import paint_empty_hint, tooltip
 from .mime import dragged_layer
 from .model import EditorModel
@@ -52,7 +53,10 @@ class NetView(Viewport):
         super().__init__(parent)
         self.model = model
         self.notes: Mapping[int, str] = {}
+        self.highlights: Mapping[str, Highlight] = {}
         self._gesture: Gesture | None = None
+        self._gesture_state: object = None  # what the model held when it began
+        self._stale = False
         self._hovered: NodeItem | None = None
         self._space_held = False
         self.is_pressed = False  # the view must not shift under the mouse meanwhile
@@ -64,11 +68,18 @@ class NetView(Viewport):
         self.refresh()
 
     def refresh(self) -> None:
-        self.cancel_gesture()
         model = self.model
-        self.diagram_scene.show_diagram(
-            draw_up(model.graph, model.report, model.arrangement, bool(model.view), self.notes)
-        )
+        if self._gesture and self._gesture_state != (model.net, model.arrangement, model.view):
+            self.cancel_gesture()
+        elif self._gesture:  # news of the data, or of a run, waits for the end of the drag
+            self._stale = True
+            return
+        self._stale = False
+        layers = model.graph.layers
+        highlights = {key: Highlight(note) for key, note in self.notes.items()}
+        if self.highlights:
+            highlights |= {key: found for key, layer in layers.items() if (found := self.highlights.get(layer.name))}
+        self.diagram_scene.show_diagram(draw_up(*model.shown, model.arrangement, bool(model.view), highlights))
         self.diagram_scene.choose(model.selection)
         self.viewport().update()
 
@@ -80,6 +91,8 @@ class NetView(Viewport):
         gesture, self._gesture = self._gesture, None
         if gesture:
             gesture.clean_up()
+        if self._stale:
+            self.refresh()
         return gesture
 
     def _show_selection(self) -> None:
@@ -114,6 +127,8 @@ class NetView(Viewport):
         self, point: QPointF, sides: tuple[bool, ...] = (True, False), reach: float = _PORT_REACH
     ) -> tuple[NodeItem, bool, Port] | None:
         """The nearest port within reach: its node, whether it is a top, and the port."""
+        if reach == _PORT_REACH and self.node_at(point):  # leave the body of a thin node for moving it
+            reach /= 2
         near = [
             (distance, item, is_top, socket.port)
             for item in self.diagram_scene.nodes_near(point)
@@ -125,7 +140,7 @@ class NetView(Viewport):
 
     def label_at(self, point: QPointF) -> Socket | None:
         items = self.diagram_scene.nodes_near(point) if self.zoom >= FULL_DETAIL else []
-        return next((top for item in items for rect, top in item.labels if rect.contains(point - item.pos())), None)
+        return next((top for item in items for rect, top, _ in item.labels if rect.contains(point - item.pos())), None)
 
     def frame_at(self, point: QPointF) -> FrameItem | None:
         return next((frame for frame in self.diagram_scene.frames if frame.title.contains(point)), None)
@@ -139,6 +154,7 @@ class NetView(Viewport):
         if self.cancel_gesture():
             return
         point, button = self.mapToScene(event.position().toPoint()), event.button()
+        self._gesture_state = self.model.net, self.model.arrangement, self.model.view
         if button == Qt.MouseButton.MiddleButton or (button == Qt.MouseButton.LeftButton and self._space_held):
             self._gesture = Pan(self, point)
         elif button == Qt.MouseButton.LeftButton:

@@ -3,14 +3,14 @@
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ..engine.check import describe_state
-from ..proto.messages import NetState
+from ..proto.messages import TEST, NetState
 from .model import EditorModel
 
 
 class ViewChooser(QComboBox):
-    """Offers every layer, each phase, and each stage and level that the net's rules tell apart."""
+    """Offers every layer, each phase, each stage and level that the net's rules tell apart, and the deploy net."""
 
-    USUAL = ("All layers", "TRAIN", "TEST")
+    USUAL = ("All layers", "TRAIN", "TEST", "Deploy")
 
     def __init__(self, model: EditorModel, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -24,14 +24,17 @@ class ViewChooser(QComboBox):
         self._refill()
 
     def choose(self, name: str) -> None:
-        self.model.set_view(self._states.get(name))
+        self.model.set_view(self._states.get(name), deploy=name == self.USUAL[-1])
 
     def _refill(self) -> None:
         view = self.model.view
         states: dict[str, NetState | None] = {self.USUAL[0]: None}
         states |= {describe_state(state): state for state in [*self.model.graph.states, *([view] if view else [])]}
+        tested = [state for state in self.model.graph.states if state.phase == TEST]
+        states[self.USUAL[-1]] = next((state for state in tested if "deploy" in state.stage), tested[0])
         if list(states) != list(self._states):
             self.clear()
             self.addItems(list(states))
         self._states = states
-        self.setCurrentText(describe_state(view) if view else self.USUAL[0])
+        chosen = describe_state(view) if view else self.USUAL[0]
+        self.setCurrentText(self.USUAL[-1] if self.model.shows_deploy else chosen)
