@@ -119,17 +119,19 @@ class Passes:
         if shapes is not None and any(link.data.shape != shape for link, shape in zip(node.tops, shapes, strict=False)):
             self._record(self.nodes.index(node), shapes)
 
-    def run(self, key: Hashable, recipe: Recipe) -> None:
+    def run(self, key: Hashable, recipe: Recipe, *, keeps_ties: bool = False) -> None:
         """Run the plan called `key`, making it first from `recipe` if need be."""
         plan = self._plans.get(key)
         if plan is None or not plan.is_current():
-            plan = self._plans[key] = self.backend.plan(*recipe(), fuse=self.fuse)
+            plan = self._plans[key] = self.backend.plan(*recipe(), fuse=self.fuse, keeps_ties=keeps_ties)
         plan.run(self.breathe)
 
     def forward(self, span: range, keep: Keep) -> None:
         self.prepare(span)
+        # Ties in max pooling and ReLU decide where gradients go, and whoever reads blobs may compare those with Caffe's.
+        run = functools.partial(self.run, keeps_ties=keep == "blobs" and any(self._backward))
         if not self.is_dynamic:
-            self.run(("forward", span, keep), lambda: (self.forward_operations(span), self.kept_data(keep)))
+            run(("forward", span, keep), lambda: (self.forward_operations(span), self.kept_data(keep)))
             return
         for position in span:
             node, one = self.nodes[position], range(position, position + 1)
@@ -137,7 +139,7 @@ class Passes:
                 arrays = [self.chains[link.name][-1].data.read() for link in node.bottoms]
                 with blaming(node):
                     self._follow(node, node.layer.reshape(arrays))
-            self.run(("forward", one, "blobs"), functools.partial(self._one_forward, one))
+            run(("forward", one, "blobs"), functools.partial(self._one_forward, one))
 
     def _one_forward(self, span: range) -> tuple[list[Operation], set[Buffer]]:
         operations = self.forward_operations(span)

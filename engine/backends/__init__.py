@@ -25,8 +25,13 @@ class Backend(Protocol):
     def arrange(self, operations: Sequence[Operation]) -> None:
         """Choose how buffers are stored, given every operation of a net."""
 
-    def plan(self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True) -> Plan:
-        """After a run, only persistent, pinned and kept buffers need hold their results."""
+    def plan(
+        self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True, keeps_ties: bool = False
+    ) -> Plan:
+        """After a run, only persistent, pinned and kept buffers need hold their results.
+
+        With `keeps_ties`, equal patches of an image get exactly equal responses, which rules out some fast methods.
+        """
 
 
 def load_backend(device: str) -> Backend:

@@ -49,7 +49,12 @@ def _read_first(steps: Sequence[Operation]) -> set[Buffer]:
 
 class CpuPlan:
     def __init__(
-        self, operations: Sequence[Operation], keep: Collection[Buffer], fuse: bool, scratch: Callable[[int], Floats]
+        self,
+        operations: Sequence[Operation],
+        keep: Collection[Buffer],
+        fuse: bool,
+        keeps_ties: bool,
+        scratch: Callable[[int], Floats],
     ) -> None:
         def is_visible(buffer: Buffer) -> bool:
             return buffer.persistent or buffer.pinned or buffer in keep
@@ -59,9 +64,9 @@ class CpuPlan:
         self._changes = [each for each in {t.buffer for step in operations for t in step.outputs} if each.persistent]
         operations = simplify(operations, is_visible) if fuse else operations
         operations, extras = fuse_products(operations, is_visible) if fuse else (operations, {})
-        groups = lower(operations, extras, fuse=fuse)
-        steps = drop_unused([step for group in groups for step in group], is_visible)
         is_training = any(isinstance(operation, ConvolveFilters) for operation in operations)
+        groups = lower(operations, extras, direct=keeps_ties or not fuse, is_training=is_training)
+        steps = drop_unused([step for group in groups for step in group], is_visible)
         fixed = [] if is_training else _fixed_steps(steps, is_visible)
         chosen = set(steps).difference(fixed)
         groups = [[step for step in group if step in chosen] for group in groups]
@@ -110,8 +115,10 @@ class CpuBackend:
     def arrange(self, operations: Sequence[Operation]) -> None:
         layout.arrange(operations)
 
-    def plan(self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True) -> CpuPlan:
-        return CpuPlan(operations, keep, fuse, self._scratch_of)
+    def plan(
+        self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True, keeps_ties: bool = False
+    ) -> CpuPlan:
+        return CpuPlan(operations, keep, fuse, keeps_ties, self._scratch_of)
 
     def _scratch_of(self, count: int) -> Floats:
         if count > self._scratch.size:

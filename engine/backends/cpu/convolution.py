@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...buffer import Shape
 from ...operations import Window
@@ -120,32 +120,6 @@ def _slide(steps: Steps, y: Tensor, canvas: Tensor, filters: Tensor, window: Win
     write_result(steps, y, finish, write)
 
 
-def convolve(steps: Steps, y: Tensor, x: Tensor, filters: Tensor, window: Window, groups: int, finish: Finish) -> None:
-    x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
-    canvas = _on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad)
-    _slide(steps, y, canvas, grouped_filters(filters, groups), window, finish)
-
-
-def convolve_back(
-    steps: Steps, x: Tensor, y: Tensor, filters: Tensor, window: Window, groups: int, finish: Finish
-) -> None:
-    """Either each pixel gathers, by a convolution with mirrored filters, or each response scatters over its window."""
-    axes, channels = len(window.kernel), filters.shape[1]
-    swapped = grouped_filters(filters, groups).move_axis(-1, -2)
-    run = channels * (window.kernel[-1] if axes and groups == 1 and window.dilation[-1] == 1 else 1)
-    gathering = math.prod(x.shape[1:-1]) * padded(channels, LANES)
-    scattering = math.prod(y.shape[1:-1]) * padded(run, LANES) * channels / run * (1.1 + 12 / swapped.shape[-2])
-    if is_depthwise(filters, groups) or gathering <= scattering:
-        y = steps.readable(y, has_unit_columns) if is_depthwise(filters, groups) else y
-        mirrored = replace(window, stride=(1,) * axes)
-        pad = tuple(reach - 1 - before for reach, before in zip(window.reach, window.pad, strict=True))
-        canvas = _on_canvas(steps, y, _padded_size(x.shape[1:-1], mirrored), pad, window.stride)
-        backwards = swapped[(slice(None), *[slice(None, None, -1)] * axes)]
-        _slide(steps, x, canvas, backwards, mirrored, finish)
-    else:
-        _scatter(steps, x, y, swapped, window, run, finish)
-
-
 def _scatter(steps: Steps, x: Tensor, y: Tensor, filters: Tensor, window: Window, run: int, finish: Finish) -> None:
     """`filters` are (groups, kernel..., O / groups, C / groups). A run is one tap's channels, or one row of taps."""
     axes, groups, channels = len(window.kernel), filters.shape[0], filters.shape[-1]
@@ -174,19 +148,47 @@ def _scatter(steps: Steps, x: Tensor, y: Tensor, filters: Tensor, window: Window
         steps.copy(*_overlap(x, canvas, window.pad, (1,) * axes), accumulate=finish.accumulate)
 
 
-def convolve_filters(
-    steps: Steps, filters: Tensor, x: Tensor, y: Tensor, window: Window, groups: int, finish: Finish
-) -> None:
-    axes, target = len(window.kernel), grouped_filters(filters, groups)
-    y = steps.readable(y, has_unit_columns)
-    x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
-    windows = _windows(_on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad), y.shape[1:-1], window)
-    if is_depthwise(filters, groups):
-        target = target[..., 0, 0].move_axis(0, -1)
-        sums = Tensor.new(target.shape)
-        product(steps, sums, windows, _spread(y, 1 + axes, axes), Finish(), lanewise=True)
-    else:
-        sums = Tensor.new((*target.shape[:-1], padded(target.shape[-1], LANES)))[..., : target.shape[-1]]
-        b = _spread(grouped(y, groups), 2 + axes, axes + 1)
-        product(steps, _spread(sums, 1, axes), grouped(windows, groups)[..., None], b, Finish())
-    steps.on_filters(lambda: steps.copy(target, sums, accumulate=finish.accumulate))
+@dataclass(frozen=True)
+class Direct:
+    window: Window
+    groups: int
+
+    def convolve(self, steps: Steps, y: Tensor, x: Tensor, filters: Tensor, finish: Finish) -> None:
+        window, groups = self.window, self.groups
+        x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
+        canvas = _on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad)
+        _slide(steps, y, canvas, grouped_filters(filters, groups), window, finish)
+
+    def convolve_back(self, steps: Steps, x: Tensor, y: Tensor, filters: Tensor, finish: Finish) -> None:
+        """Either each pixel gathers, by a convolution with mirrored filters, or each response scatters over its window."""
+        window, groups = self.window, self.groups
+        axes, channels = len(window.kernel), filters.shape[1]
+        swapped = grouped_filters(filters, groups).move_axis(-1, -2)
+        run = channels * (window.kernel[-1] if axes and groups == 1 and window.dilation[-1] == 1 else 1)
+        gathering = math.prod(x.shape[1:-1]) * padded(channels, LANES)
+        scattering = math.prod(y.shape[1:-1]) * padded(run, LANES) * channels / run * (1.1 + 12 / swapped.shape[-2])
+        if is_depthwise(filters, groups) or gathering <= scattering:
+            y = steps.readable(y, has_unit_columns) if is_depthwise(filters, groups) else y
+            mirrored = replace(window, stride=(1,) * axes)
+            pad = tuple(reach - 1 - before for reach, before in zip(window.reach, window.pad, strict=True))
+            canvas = _on_canvas(steps, y, _padded_size(x.shape[1:-1], mirrored), pad, window.stride)
+            backwards = swapped[(slice(None), *[slice(None, None, -1)] * axes)]
+            _slide(steps, x, canvas, backwards, mirrored, finish)
+        else:
+            _scatter(steps, x, y, swapped, window, run, finish)
+
+    def convolve_filters(self, steps: Steps, filters: Tensor, x: Tensor, y: Tensor, finish: Finish) -> None:
+        window, groups = self.window, self.groups
+        axes, target = len(window.kernel), grouped_filters(filters, groups)
+        y = steps.readable(y, has_unit_columns)
+        x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
+        windows = _windows(_on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad), y.shape[1:-1], window)
+        if is_depthwise(filters, groups):
+            target = target[..., 0, 0].move_axis(0, -1)
+            sums = Tensor.new(target.shape)
+            product(steps, sums, windows, _spread(y, 1 + axes, axes), Finish(), lanewise=True)
+        else:
+            sums = Tensor.new((*target.shape[:-1], padded(target.shape[-1], LANES)))[..., : target.shape[-1]]
+            b = _spread(grouped(y, groups), 2 + axes, axes + 1)
+            product(steps, _spread(sums, 1, axes), grouped(windows, groups)[..., None], b, Finish())
+        steps.on_filters(lambda: steps.copy(target, sums, accumulate=finish.accumulate))

@@ -8,13 +8,16 @@ from dataclasses import replace
 
 from ... import operations as ops
 from ...tensor import Tensor
-from . import convolution
+from . import winograd
+from .convolution import Direct
 from .fusion import Extras
 from .kernels import pooling
 from .kernels.indexed import IndexedStep
 from .layout import in_memory
 from .products import Finish, Matrices, lower_matmul
 from .steps import Steps, is_dense_per_image
+
+Method = Direct | winograd.Winograd
 
 _POOLING = {
     ops.MaxPool: pooling.MAX,
@@ -25,7 +28,7 @@ _POOLING = {
 
 
 def lower(
-    operations: Sequence[ops.Operation], extras: Mapping[ops.Operation, Extras], *, fuse: bool
+    operations: Sequence[ops.Operation], extras: Mapping[ops.Operation, Extras], *, direct: bool, is_training: bool
 ) -> list[list[ops.Operation]]:
     """A group of steps for each operation."""
     steps = Steps()
@@ -42,7 +45,8 @@ def lower(
             finish = _finish(operation, inputs, extras)
             lower_matmul(steps, Matrices(outputs[0], *inputs[:2]), finish, lambda each: max(uses[each.buffer] // 2, 1))
         elif isinstance(operation, ops.ConvolutionOperation):
-            _lower_convolution(steps, operation, outputs[0], inputs, _finish(operation, inputs, extras), fuse)
+            method = _method(operation, direct=direct, is_training=is_training)
+            _lower_convolution(steps, method, operation, outputs[0], inputs, _finish(operation, inputs, extras))
         elif isinstance(operation, ops.PoolingOperation):
             _lower_pooling(steps, operation, outputs, inputs)
         elif isinstance(operation, ops.Host):
@@ -62,29 +66,40 @@ def _channels_last(image: Tensor) -> Tensor:
     return image.move_axis(1, -1)
 
 
+def _method(operation: ops.ConvolutionOperation, *, direct: bool, is_training: bool) -> Method:
+    output, first, second = operation.outputs[0], *operation.inputs[:2]
+    if isinstance(operation, ops.ConvolveFilters):
+        responses, filters = second, output
+    else:
+        responses, filters = output if isinstance(operation, ops.Convolve) else first, second
+    settings = operation.window, operation.groups
+    tiled = None if direct else winograd.choose(_channels_last(responses).shape, filters.shape, *settings, is_training)
+    return tiled or Direct(*settings)
+
+
 def _lower_convolution(
-    steps: Steps,
-    operation: ops.ConvolutionOperation,
-    output: Tensor,
-    inputs: Sequence[Tensor],
-    finish: Finish,
-    fuse: bool,
+    steps: Steps, method: Method, operation: ops.Operation, output: Tensor, inputs: Sequence[Tensor], finish: Finish
 ) -> None:
     first, second = _channels_last(inputs[0]), inputs[1]
-    settings = (
-        operation.window,
-        operation.groups,
-        replace(finish, addend=finish.addend and _channels_last(finish.addend)),
-    )
+    finish = replace(finish, addend=finish.addend and _channels_last(finish.addend))
     if not first.count:
         if not finish.accumulate:
             steps.clear(output)
     elif isinstance(operation, ops.Convolve):
-        convolution.convolve(steps, _channels_last(output), first, second, *settings)
+        method.convolve(steps, _channels_last(output), first, second, finish)
     elif isinstance(operation, ops.ConvolveBack):
-        convolution.convolve_back(steps, _channels_last(output), first, second, *settings)
+        method.convolve_back(steps, _channels_last(output), first, second, finish)
     else:
-        convolution.convolve_filters(steps, output, first, _channels_last(second), *settings)
+        method.convolve_filters(steps, output, first, _channels_last(second), finish)
+
+
+def _is_tiled(image: Tensor, pooled: Tensor, window: ops.Window) -> bool:
+    """Whether each pixel lies in exactly one window."""
+    geometry = zip(image.shape[2:], pooled.shape[2:], window.kernel, window.stride, window.pad, strict=True)
+    return all(
+        (stride == kernel or count == 1) and count * kernel >= size + pad
+        for size, count, kernel, stride, pad in geometry
+    )
 
 
 def _lower_pooling(
@@ -103,7 +118,11 @@ def _lower_pooling(
     direct = [
         each if is_dense_per_image(each) and not operation.accumulate else Tensor.new(each.shape) for each in targets
     ]
-    steps.add(pooling.PoolStep(tuple(direct), tuple(sources), _POOLING[type(operation)], operation.window))
+    window = operation.window
+    adds = isinstance(operation, ops.MaxUnpool | ops.SumUnpool) and not _is_tiled(outputs[0], inputs[0], window)
+    if adds:
+        steps.clear(direct[0])
+    steps.add(pooling.PoolStep(tuple(direct), tuple(sources), _POOLING[type(operation)], window, accumulate=adds))
     for target, written in zip(targets, direct, strict=True):
         if written is not target:
             steps.copy(target, written, accumulate=operation.accumulate)

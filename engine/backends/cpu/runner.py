@@ -24,7 +24,7 @@ from .compiling import Integers, Kernel, own_cache
 from .machine import IS_X86, THREADS
 from .vectors import INDEX, INT32, Emitter, Value, inline
 
-_PASSED = 24  # arguments in every call; a kernel that takes fewer ignores the rest, as C's conventions allow
+_PASSED = 26  # arguments in every call; a kernel that takes fewer ignores the rest, as C's conventions allow
 _COUNTERS = 96  # where a thread's counters start, after its arguments
 _FRAME = 160
 _LINE = 8  # numbers in a cache line

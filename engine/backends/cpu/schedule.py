@@ -77,6 +77,7 @@ class Accesses:
 class Chain(Accesses):
     entries: int = 0
     least: int = 1
+    largest: int = 1  # an entry's share of any one buffer
     across: dict[Buffer, int] = field(default_factory=dict)  # what is not used entry by entry, and its size
 
     def accepts(self, step: Operation, least: int) -> bool:
@@ -92,9 +93,18 @@ class Chain(Accesses):
     def extend(self, step: Operation, least: int) -> None:
         self.add(step)
         self.entries, self.least = step.outputs[0].shape[0], max(self.least, least)
+        self.largest = max(self.largest, *(abs(each.strides[0]) for each in step.inputs + step.outputs))
         self.across.update(
             {each.buffer: distinct(each) for each in step.inputs + step.outputs if not is_per_entry(each)}
         )
+
+    def would_overflow(self, other: Chain) -> bool:
+        """Whether the two would fit the cache much better apart than together."""
+        shared = [sum(each.across.values()) for each in (self, other)]
+        together = 2 * max(self.least, other.least) * max(self.largest, other.largest) + sum(shared)
+        apart = min(2 * each.least * each.largest + size for each, size in zip((self, other), shared, strict=True))
+        has_product = any(isinstance(step, ProductStep) for step in self.steps)
+        return has_product and together > max(CACHE_FLOATS * 3 // 4, 1.25 * apart)
 
     @property
     def sums(self) -> list[Tensor]:
@@ -103,8 +113,7 @@ class Chain(Accesses):
 
     @functools.cached_property
     def slice_size(self) -> int:
-        largest = max(abs(tensor.strides[0]) for step in self.steps for tensor in step.inputs + step.outputs)
-        wanted = min(max(CACHE_FLOATS // 8 // max(largest, 1), self.least), ceiling(self.entries, THREADS))
+        wanted = min(max(CACHE_FLOATS // 8 // self.largest, self.least), ceiling(self.entries, THREADS))
         return _even_slice(self.entries, self.least, wanted) or self.least
 
 
@@ -113,9 +122,24 @@ class _Scheduler:
         self.order: list[Operation | Chain] = []
         self.chain, self.after = Chain(), Accesses()
 
-    def take(self, step: Operation, may_cut: bool) -> None:
-        least, is_blocked = _least_slice(step), self.after.precedes(step)
-        is_full = may_cut and sum(self.chain.across.values()) > CACHE_FLOATS // 2
+    def take_group(self, group: Sequence[Operation]) -> None:
+        """What passes between a product's steps is large, so if a chain must end, it ends before them all."""
+        slices = [_least_slice(step) for step in group]
+        coming = Chain()
+        for step, least in zip(group, slices, strict=True):
+            if least is not None:
+                coming.extend(step, least)
+        must_cut = any(isinstance(step, ProductStep) for step in coming.steps) and self.chain.would_overflow(coming)
+        for step, least in zip(group, slices, strict=True):
+            if least is not None and (must_cut or any(map(self.after.precedes, coming.steps))):
+                self.finish_chain()
+                must_cut = False
+            if least is not None:
+                coming.steps.clear()
+            self.take(step, least)
+
+    def take(self, step: Operation, least: int | None) -> None:
+        is_blocked = self.after.precedes(step)
         if not isinstance(step, Step):
             self.finish_chain()
             self.order.append(step)
@@ -125,7 +149,7 @@ class _Scheduler:
             else:
                 self.order.append(step)
         else:
-            if is_blocked or is_full or not self.chain.accepts(step, least):
+            if is_blocked or not self.chain.accepts(step, least):
                 self.finish_chain()
             self.chain.extend(step, least)
 
@@ -139,9 +163,6 @@ def schedule(groups: Sequence[Sequence[Operation]]) -> list[Operation | Chain]:
     """Steps that fit no chain move ahead of it if they can, and behind it otherwise."""
     scheduler = _Scheduler()
     for group in groups:
-        may_cut = any(isinstance(step, ProductStep) for step in group)
-        for step in group:
-            scheduler.take(step, may_cut)
-            may_cut = may_cut and _least_slice(step) is None
+        scheduler.take_group(group)
     scheduler.finish_chain()
     return scheduler.order

@@ -51,15 +51,22 @@ def _accumulating(formula: Formula) -> Formula:
 
 
 class Steps:
-    """Collects steps, in groups: one for each operation. Tensors here have the strides of real memory."""
+    """Collects steps, in groups: one for each operation, or for neighbours that share a result.
+
+    Tensors here have the strides of real memory.
+    """
 
     def __init__(self) -> None:
         self.groups: list[list[Operation]] = []
         self.per_image = True
+        self._operations = 0
+        self._group_starts: list[int] = []
         self._writes: Counter[Buffer] = Counter()
         self._derived: dict[Hashable, tuple[int, Tensor]] = {}
 
     def begin_group(self) -> None:
+        self._operations += 1
+        self._group_starts.append(self._operations)
         self.groups.append([])
 
     def add(self, step: Any) -> None:
@@ -79,8 +86,11 @@ class Steps:
         Unless `lasting`, only the next operation may reuse it: computing it again is cheaper than keeping it.
         """
         key = (recipe, source.buffer, source.shape, source.strides, source.offset, self._writes[source.buffer])
-        if key not in self._derived or not (lasting or self._derived[key][0] >= len(self.groups) - 1):
-            self._derived[key] = len(self.groups), self.on_filters(make) if lasting else make()
+        if key not in self._derived or not (lasting or self._derived[key][0] >= self._operations - 1):
+            self._derived[key] = self._operations, self.on_filters(make) if lasting else make()
+        elif not lasting and self._derived[key][0] < self._operations == self._group_starts[-1]:
+            self._group_starts.pop()
+            self.groups[-2:] = [self.groups[-2] + self.groups[-1]]
         return self._derived[key][1]
 
     def clear(self, target: Tensor) -> None:

@@ -141,6 +141,11 @@ def inline(result: Any = types.void) -> Callable[[Callable[..., Value]], Any]:
     return decorate
 
 
+@inline(types.CPointer(types.float32))
+def floats_at(emit: Emitter, pointer: Value, offset: Value) -> Value:
+    return emit.at(pointer, offset)
+
+
 @inline(Vector)
 def load(emit: Emitter, pointer: Value, offset: Value) -> Value:
     return emit.load(pointer, offset)

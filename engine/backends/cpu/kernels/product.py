@@ -16,13 +16,15 @@ from ....buffer import allocate
 from ..calls import Axis, Call, Grid, Number, Step, View, ceiling, joint_axes, merged, offsets, volume
 from ..compiling import Floats, Integers, Kernel
 from ..machine import CACHE_FLOATS, LANES, REGISTERS
-from ..vectors import INDEX, Emitter, Value, inline
+from ..vectors import INDEX, Emitter, Value, floats_at, inline
 from .elementwise import distinct
 
-# Vectors across -> the heights compiled for it. The tallest fills the registers; the others finish a block of rows.
-_TILES = {4: (6, 4, 2), 3: (8, 4), 2: (12, 8, 4), 1: (12, 8, 4)} if REGISTERS == 32 else {2: (6, 4, 2), 1: (12, 8, 4)}
+# Vectors across -> the heights compiled for it. The others finish a block of rows after the tallest, which is
+# limited by the vector registers, and by those that hold the rows' addresses.
+_TILES = {4: (6, 4, 2), 3: (8, 4), 2: (8, 4), 1: (8, 4)} if REGISTERS == 32 else {2: (6, 4, 2), 1: (8, 4)}
 _LANEWISE_TILES = {1: (9, 7, 4)}
 _ROW_MULTIPLE = 24
+_SMALL_PRODUCT = 1 << 19  # multiplications; below this, one call does several matrices
 ZEROS = allocate(max(_TILES) * LANES)
 
 
@@ -96,11 +98,6 @@ def _multiply_panel(emit: Emitter, kind: str, *arguments: Value) -> None:
                     _tile(emit, panel, first, height, vectors, kind == "lanewise")
 
 
-@inline(Floats.__metadata__[0])  # type: ignore[attr-defined]
-def _floats(emit: Emitter, pointer: Value, offset: Value) -> Value:
-    return emit.at(pointer, offset)
-
-
 @inline(Integers.__metadata__[0])  # type: ignore[attr-defined]
 def _entries(emit: Emitter, pointer: Value, offset: Value) -> Value:
     return emit.at(pointer, offset)
@@ -115,25 +112,30 @@ def product_kernel(lanewise: bool) -> Kernel:
         a_rows: Integers, c_rows: Integers, a_depth: Integers, b_depth: Integers,
         first_row: int, rows: int, first_k: int, depth: int, whole_depth: int, first_column: int, columns: int,
         width: int, panel_stride: int, has_bias: int, adds: int, rectifies: int,
+        matrices: int, a_stride: int, b_stride: int, c_stride: int,
     ) -> None:  # fmt: skip
-        for column in range(first_column, first_column + columns, width):
-            _multiply_panel(
-                kind,
-                _floats(a, column if lanewise else 0),
-                _entries(a_rows, first_row),
-                _entries(a_depth, first_k),
-                _floats(b, column // width * panel_stride),
-                _entries(b_depth, first_k),
-                _floats(c, column),
-                _entries(c_rows, first_row),
-                _floats(bias, column) if has_bias and first_k == 0 else zeros,
-                _floats(c if first_k else addend, column),
-                rows,
-                depth,
-                min(width, first_column + columns - column),
-                adds + first_k,
-                rectifies if first_k + depth == whole_depth else 0,
-            )
+        first_panel = first_column // width
+        for matrix in range(matrices):
+            column, panel = first_column, first_panel
+            while column < first_column + columns:
+                _multiply_panel(
+                    kind,
+                    floats_at(a, matrix * a_stride + (column if lanewise else 0)),
+                    _entries(a_rows, first_row),
+                    _entries(a_depth, first_k),
+                    floats_at(b, matrix * b_stride + panel * panel_stride),
+                    _entries(b_depth, first_k),
+                    floats_at(c, matrix * c_stride + column),
+                    _entries(c_rows, first_row),
+                    floats_at(bias, column) if has_bias and first_k == 0 else zeros,
+                    floats_at(c if first_k else addend, matrix * c_stride + column),
+                    rows,
+                    depth,
+                    min(width, first_column + columns - column),
+                    adds + first_k,
+                    rectifies if first_k + depth == whole_depth else 0,
+                )
+                column, panel = column + width, panel + 1
 
     return Kernel(multiply, kind)
 
@@ -151,6 +153,7 @@ class ProductStep(Step):
     rectifies: bool = False
     lanewise: bool = False
     panel_stride: int = 0  # if b is packed: how far its panels lie apart
+    longest_sum: int = 1 << 30  # adding up in shorter runs loses less precision
     overlaps: bool = False  # c covers some memory more than once, though never from two entries of axis 0
 
     def cycles(self) -> float:
@@ -166,7 +169,8 @@ class ProductStep(Step):
             depth = volume([axis for axis in axes if not axis.strides[0]])
             return ceiling(32, depth)
         rows = volume([axis for axis in axes if axis.strides[0] and not axis.strides[1]])
-        return ceiling(16 if b.strides[0] or distinct(b) < CACHE_FLOATS // 2 else 96, rows)
+        fetched = 0 if b.strides[0] else distinct(b)  # again for each slice, from further away the larger it is
+        return ceiling(16 if fetched <= CACHE_FLOATS * 5 // 8 else 32 if fetched < 4 * CACHE_FLOATS else 96, rows)
 
     def call(self, outputs: Sequence[View], inputs: Sequence[View], accumulate: Number, grid: Grid) -> Call:
         c, (a, b, *extras) = outputs[0], inputs
@@ -179,7 +183,12 @@ class ProductStep(Step):
             grid.in_order()
         depth = merged([axis for axis in axes if not axis.strides[0]])
         rows = merged([axis for axis in axes if axis.strides[0] and not any(axis.strides[2:])])
-        starts = grid.over([axis for axis in axes if axis.strides[0] and any(axis.strides[2:])], starts)
+        batch = [axis for axis in axes if axis.strides[0] and any(axis.strides[2:])]
+        is_small = volume(rows) * volume(depth) * columns < _SMALL_PRODUCT and not self.has_bias
+        inner = batch.pop() if batch and is_small and not self.overlaps else Axis(1, (0,) * 4)
+        starts = grid.over(batch, starts)
+        first_matrix, matrices = grid.shared_blocks(inner.size)
+        starts = [start + first_matrix * stride for start, stride in zip(starts, inner.strides, strict=True)]
         width = LANES if self.lanewise else panel_width(columns)
         blocks = self._blocks(grid, volume(rows), volume(depth), columns, width, distinct(b) > distinct(a))
         arguments = [
@@ -187,6 +196,7 @@ class ProductStep(Step):
             *(offsets(rows, 1), offsets(rows, 0), offsets(depth, 1), offsets(depth, 2)),
             *blocks,
             *(width, self.panel_stride or width, self.has_bias, accumulate + self.has_addend, self.rectifies),
+            *(matrices, inner.strides[1], inner.strides[2], inner.strides[0]),
         ]
         return Call(product_kernel(self.lanewise), grid, arguments)
 
@@ -197,7 +207,7 @@ class ProductStep(Step):
         most_depth = (
             16 if streams_b else 64 if self.lanewise else CACHE_FLOATS // (16 if b_is_scattered else 4) // width
         )
-        depth_block = ceiling(depth, ceiling(depth, most_depth))
+        depth_block = ceiling(depth, ceiling(depth, min(most_depth, self.longest_sum)))
         pieces = 1 if grid.threads == 1 or grid.is_ordered else _pieces(grid.items, grid.threads)
         panels = ceiling(columns, width)
         if streams_b or (b_is_larger and panels >= 2 * pieces > 2) or rows < _ROW_MULTIPLE * pieces:
