@@ -30,6 +30,7 @@ class _Path:
     nodes: list[int]
     parent: "_Path | None" = None
     lanes: int = 0  # for wires that pass its own nodes
+    is_dead_end: bool = False
     side: int = 0  # ports between its own and its parent's where they join, signed; 0 if either side will do
     children: list["_Path"] = field(default_factory=list)
     offset: float = 0  # from the parent
@@ -102,14 +103,21 @@ class _Layout:
         """The centre of each node."""
         root = _Path([])
         paths = self._paths(root)
+        spine = root.children[0]
+        asides = [path for path in spine.children if path.is_dead_end and len(path.nodes) > 2 and not self.heads]
+        spine.children = [path for path in spine.children if path not in asides]
         for path in [*reversed(paths), root]:
             self._pack(path, one_sided=path is root)
-        centre = {}
-        for path in paths:
-            path.offset += path.parent.offset if path.parent else 0
-            centre.update(dict.fromkeys(path.nodes, path.offset))
+        centre = _centres(root)
         if len(root.children) == 1 and not self.heads:
             self._centre_blocks(centre)
+        for aside in asides:  # such as an auxiliary classifier: outside everything else
+            aside.offset = self.spacing.column + max(
+                centre.get(node, spine.offset) + self.sizes[node][0] / 2 - low
+                for rank, (low, _) in aside.contour.items()
+                for node in self.rows[rank]
+            )
+            centre |= _centres(aside)
         return centre
 
     def _paths(self, root: _Path) -> list[_Path]:
@@ -120,6 +128,7 @@ class _Layout:
                 continue
             path = self._path_to(end, owner)
             ties = [edge for node in path.nodes for edge in self.out_of[node] if edge.target in owner]
+            path.is_dead_end = not ties
             ties += [edge for node in path.nodes for edge in self.into[node] if edge.source in owner]
             if ties:
                 self._attach(path, ties, owner)
@@ -131,13 +140,17 @@ class _Layout:
 
     def _path_to(self, end: int, owner: Mapping[int, _Path]) -> _Path:
         nodes = [end]
-        while free := [edge for edge in self.into[nodes[-1]] if edge.source not in owner]:
+        while free := [edge for edge in self.into[nodes[-1]] if edge.source not in owner and self._leads(edge)]:
             heads = [node for head in self.heads.get(nodes[-1], ()) for node in head]
             if heads and not any(node in owner for node in heads):  # they share one column
                 return _Path([*heads, *nodes[::-1]], lanes=len(free))
             middle = max(edge.port for edge in self.into[nodes[-1]]) / 2
             nodes.append(min(free, key=lambda edge: self._preference(edge, middle)).source)
         return _Path(nodes[::-1])
+
+    def _leads(self, edge: Edge) -> bool:
+        """A far wire from a blob that others read too, such as the labels, is no part of a path."""
+        return self.rank[edge.target] - self.rank[edge.source] == 1 or len(self.out_of[edge.source]) == 1
 
     def _preference(self, edge: Edge, middle_port: float) -> tuple[float, ...]:
         return -self.rank[edge.source], abs(edge.port - middle_port), self.place[edge.source]
@@ -167,7 +180,9 @@ class _Layout:
         for node in () if path.lanes else path.nodes:
             contour[self.rank[node]] = (-self.sizes[node][0] / 2, self.sizes[node][0] / 2)
         gap = self.spacing.column
-        for child in sorted(path.children, key=lambda child: (abs(child.side), self.place[child.nodes[0]])):
+        for child in sorted(
+            path.children, key=lambda child: (child.is_dead_end, abs(child.side), self.place[child.nodes[0]])
+        ):
             spans = [(contour.get(rank, (-half, half)), span) for rank, span in child.contour.items()]
             left = min(mine[0] - theirs[1] for mine, theirs in spans) - gap
             right = max(mine[1] - theirs[0] for mine, theirs in spans) + gap
@@ -180,14 +195,15 @@ class _Layout:
 
     def _centre_blocks(self, centre: dict[int, float]) -> None:
         """Centre a short block of parallel branches on the spine, where it opens and closes with a single node."""
-        for wide, run in groupby(range(len(self.rows)), key=lambda rank: len(self.rows[rank]) > 1):
+        rows = [[node for node in row if node in centre] for row in self.rows]
+        for wide, run in groupby(range(len(rows)), key=lambda rank: len(rows[rank]) > 1):
             ranks = list(run)
             if not wide or len(ranks) > _LONGEST_CENTRED_BLOCK:
                 continue
-            before = [self.out_of[row[0]] for row in self.rows[max(ranks[0] - 1, 0) : ranks[0]] if row]
-            after = [self.into[row[0]] for row in self.rows[ranks[-1] + 1 : ranks[-1] + 2] if row]
+            before = [self.out_of[row[0]] for row in rows[max(ranks[0] - 1, 0) : ranks[0]] if row]
+            after = [self.into[row[0]] for row in rows[ranks[-1] + 1 : ranks[-1] + 2] if row]
             if all(len(edges) > 1 for edges in before + after):
-                nodes = [node for rank in ranks for node in self.rows[rank]]
+                nodes = [node for rank in ranks for node in rows[rank]]
                 shift = (min(centre[node] for node in nodes) + max(centre[node] for node in nodes)) / 2
                 for node in nodes:
                     centre[node] -= shift
@@ -218,6 +234,15 @@ class _Layout:
             if wires:
                 position += ARROW_ROOM + WIRE_PITCH * (_most_side_by_side(wires.values()) - 1)
         return tops
+
+
+def _centres(top: _Path) -> dict[int, float]:
+    centre = {}
+    waiting = [(top, top.offset)]
+    for path, offset in waiting:
+        centre.update(dict.fromkeys(path.nodes, offset))
+        waiting += [(child, offset + child.offset) for child in path.children]
+    return centre
 
 
 def _most_side_by_side(stretches: Iterable[Point]) -> int:

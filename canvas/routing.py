@@ -15,7 +15,8 @@ from .tracks import Jog, assign_tracks
 _CLEARANCE = 2
 _LANE_MARGIN = 14
 _SHORT = 110  # besides the label's room, the longest wire that needs no lane
-_CROSSING_COST = 250  # in pixels of detour
+_CROSSING_COST = 30  # in pixels of detour
+_TWIST_COST = 200  # of reaching a node on the wrong side of another of its wires
 _SHARING_BONUS = 400
 _BAND = 1000  # runs are looked up by the stretches of this length that they pass
 _MOST_SIBLINGS = 8
@@ -75,10 +76,9 @@ class _Router:
             return self._backwards(span)
         obstacles = self._within(y0, y1)
         if y1 - y0 <= self.label_room + _SHORT and not _between(obstacles, x0, x1):
-            if x0 == x1:
-                return []
-            self._keep(_Run(x0, span))
-            return [self._jog(blob, x0, x1, y0, y1, 0.5)]
+            if y1 - y0 > self.label_room:
+                self._keep(_Run(x0, span))
+            return [] if x0 == x1 else [self._jog(blob, x0, x1, y0, y1, 0.5)]
         runs = self._runs_beside(span)
         shared = {run.lane for run in runs if run.span.blob == blob}
         others = [run for run in runs if run.span.blob != blob]
@@ -108,17 +108,17 @@ class _Router:
         (x0, y0), (x1, y1), blob = span
         siblings = [each for each in self.long_spans.get(blob, ())[:_MOST_SIBLINGS] if each != span]
         detour = sum(1.5 * abs(lane - each.start[0]) + abs(lane - each.end[0]) for each in (span, *siblings))
-        crossings = 0
-        for x, ((from_x, from_y), (to_x, to_y), _) in others:
-            if from_y <= y0:
-                crossings += (x0 - (from_x if from_y == y0 else x)) * (lane - x) < 0
-            else:
-                crossings += (lane - from_x) * (lane - x) < 0
-            if to_y >= y1:
-                crossings += (x1 - (to_x if to_y == y1 else x)) * (lane - x) < 0
-            else:
-                crossings += (lane - to_x) * (lane - x) < 0
-        return detour + _CROSSING_COST * crossings
+        crossed: dict[str, float] = {}
+        for x, ((from_x, from_y), (to_x, to_y), other) in others:
+            before = (from_x - x0) * (x - lane) if from_y == y0 else (x - x0) * (x - lane)
+            before = (from_x - lane) * (x - lane) if from_y > y0 else before
+            after = (to_x - x1) * (x - lane) if to_y == y1 else (x - x1) * (x - lane)
+            after = (to_x - lane) * (x - lane) if to_y < y1 else after
+            if after < 0 and to_y == y1:
+                crossed[other] = _TWIST_COST
+            elif before < 0 or after < 0:
+                crossed.setdefault(other, _CROSSING_COST)
+        return detour + sum(crossed.values())
 
     def _jog(self, blob: str, start: float, end: float, after: float, before: float, lateness: float) -> Jog:
         """A jog between two rows of nodes, clear of labels and arrows as far as there is room."""
