@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QLineEdit, QSizePolicy, QWidget
 
 from ...proto.values import Raw, format_float
-from ..widgets.parts import restyle, row, tool_button
+from ..widgets.parts import is_undo_key, restyle, row, tool_button
 from .outline import Entry
 
 MIXED = object()  # the value of a field that differs between the selected layers
@@ -68,6 +68,10 @@ class _Typed:
             text = self.edit.text().strip()
             self._commit(self.parse(text) if text else None)
 
+    def yields(self, event: QEvent) -> bool:
+        """Undo is the document's, except in the middle of typing."""
+        return is_undo_key(event) and not self.edit.isModified()
+
     def escapes(self, event: QKeyEvent) -> bool:
         if escaped := event.key() == Qt.Key.Key_Escape:
             self.edit.setText(self._shown)
@@ -82,6 +86,9 @@ class TextBox(QLineEdit, _Typed):
 
     def parse(self, text: str) -> Any:
         return self._parse(text)
+
+    def event(self, event: QEvent) -> bool:
+        return not self.yields(event) and super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self.escapes(event):
@@ -116,6 +123,9 @@ class NumberBox(QAbstractSpinBox, _Typed):
         if number >= 0 or self._field.type != self._field.TYPE_UINT32:
             self.edit.setModified(False)
             self._commit(self.parse(f"{number:f}"), merge=True)
+
+    def event(self, event: QEvent) -> bool:
+        return not self.yields(event) and super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self.escapes(event):

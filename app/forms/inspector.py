@@ -1,7 +1,7 @@
 """The form of the selected layers, generated from their declaration and the schema. With none, that of the net."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from google.protobuf.message import Message
@@ -14,7 +14,7 @@ from ...proto.messages import LayerParameter, NetParameter, NetStateRule, ParamS
 from ...proto.syntax import FieldPath, Node
 from ..widgets.appearance import theme
 from ..widgets.parts import label, restyle, tooltip
-from ..widgets.quantities import short_bytes, short_count
+from ..widgets.quantities import milliseconds, short_bytes, short_count
 from .controls import MIXED, Commit, Control, Segments
 from .form import Form, is_about
 from .outline import Entry, Heading, Item, Outline, entry, fork_items, title_of
@@ -28,6 +28,7 @@ _PHASES = {"Both": [], "TRAIN": [NetStateRule(phase="TRAIN")], "TEST": [NetState
 class Inspector(Form):
     def __init__(self, model: EditorModel) -> None:
         super().__init__(model, model.selection_changed)
+        self.times: Mapping[int, tuple[float, float]] = {}
         self.title, self.about = label(role="title"), label(role="muted", wrap=True)
         self.costs, self.trouble = label(wrap=True), label(wrap=True)
         self.header.setContentsMargins(12, 4, 8, 6)
@@ -35,6 +36,14 @@ class Inspector(Form):
         for part in (self.title, self.about, self.costs, self.trouble):
             part.setMinimumWidth(1)
             self.header.addWidget(part)
+
+    def show_times(self, times: Mapping[int, tuple[float, float]]) -> None:
+        """The measured seconds of layers' forward and backward passes."""
+        self.times = times
+        self.invalidate()
+
+    def reveal_main_field(self) -> None:
+        self.reveal(next((path for path in self.rows if path[0] in _BLOCKS), ("name",)))
 
     @property
     def layers(self) -> list[LayerParameter]:
@@ -89,6 +98,9 @@ class Inspector(Form):
             lines.append(f"Output {shapes}{short_bytes(4 * sum(map(math.prod, tops)))}")
         if parameters or work:
             lines.append(f"{short_count(parameters)} parameters · {short_count(work)} multiply-adds")
+        if times := [self.times[layer] for layer in self.model.selection if layer in self.times]:
+            forward, backward = (milliseconds(sum(each)) for each in zip(*times, strict=True))
+            lines.append(f"{forward} forward · {backward} backward")
         return "\n".join(lines)
 
     def items(self, outline: Outline) -> list[Item]:

@@ -65,7 +65,10 @@ class ProblemsPanel(Panel):
             self.model.select([layer])
 
     def eventFilter(self, watched: object, event: object) -> bool:
-        is_space = isinstance(event, QKeyEvent) and (event.type(), event.key()) == (event.Type.KeyPress, Qt.Key.Key_Space)
+        is_space = isinstance(event, QKeyEvent) and (event.type(), event.key()) == (
+            event.Type.KeyPress,
+            Qt.Key.Key_Space,
+        )
         if is_space and (item := self.table.currentItem()) and self._problem(item).fix:
             self.model.apply_fix(self._problem(item))
             return True

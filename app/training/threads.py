@@ -7,7 +7,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 
 from ...proto.errors import BlobwireError
 
@@ -86,11 +87,11 @@ class Worker(QObject):
                 self._short.pop(topic).run(self.courier)
             self._is_serving = False
 
-    def close(self) -> None:
-        """Wait for the jobs that were submitted, and drop their results."""
+    def close(self, patience: float | None = None) -> None:
+        """Wait for the jobs that were submitted, for at most so many seconds, and drop their results."""
         self.courier.close()
         self._jobs.put(None)
-        self._thread.join()
+        self._thread.join(patience)
 
     def _run(self) -> None:
         while job := self._jobs.get():
@@ -98,6 +99,19 @@ class Worker(QObject):
                 self.serve()
             else:
                 job.run(self.courier)
+            del job  # it may hold a whole net
 
 
 _SERVE = Job(lambda: None)
+
+
+def wait_for(is_done: Callable[[], bool]) -> None:
+    """Keep painting and receiving results, but take no input, until something has happened."""
+    loop, timer = QEventLoop(), QTimer(interval=10)
+    timer.timeout.connect(lambda: is_done() and loop.quit())
+    timer.start()
+    QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+    while not is_done():
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    timer.stop()
+    QGuiApplication.restoreOverrideCursor()

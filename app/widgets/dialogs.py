@@ -12,14 +12,14 @@ from .appearance import code_font, icon
 from .parts import column, label
 
 
-def ask(parent: QWidget, question: str, detail: str, *answers: str) -> str | None:
+def ask(parent: QWidget, question: str, detail: str, *answers: str, cancels_by_default: bool = False) -> str | None:
     """The answer that was chosen, or None for Cancel. The first is the default."""
     box = QMessageBox(parent, text=question, informativeText=detail, textFormat=Qt.TextFormat.PlainText)
     box.setWindowTitle("Blobwire")
     box.setIconPixmap(icon("help-circle-outline", "accent").pixmap(40))
     buttons = {box.addButton(answer, QMessageBox.ButtonRole.AcceptRole): answer for answer in answers}
-    box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
-    box.setDefaultButton(next(iter(buttons)))
+    box.setEscapeButton(cancel := box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    box.setDefaultButton(cancel if cancels_by_default else next(iter(buttons)))
     box.exec()
     box.deleteLater()
     return next((answer for button, answer in buttons.items() if button is box.clickedButton()), None)

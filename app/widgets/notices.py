@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QLayout, QProgressBar, QPushButton, QWidget
 
-from .parts import column, label, row, tool_button
+from .parts import column, label, row, show_progress, tool_button
 
 Choices = Mapping[str, Callable[[], object]]
 _MOST_LINES = 5
@@ -33,6 +33,23 @@ class Notices(QWidget):
             button.clicked.connect(partial(self._choose, topic, run))
         line = row(4, message, *buttons, tool_button("Dismiss", partial(self.dismiss, topic), "close"), margin=6)
         line.setStretchFactor(message, 1)
+        self._add(topic, text, line, severity)
+
+    def progress(self, topic: str, text: str, done: int, total: int, cancel: Callable[[], object]) -> None:
+        """A total of 0 is unknown."""
+        if topic not in self._frames:
+            bar, button = QProgressBar(textVisible=False), QPushButton("Cancel")
+            bar.setFixedWidth(160)
+            button.clicked.connect(lambda: cancel())
+            message = label(wrap=True)
+            line = row(4, message, bar, 6, button, margin=6)
+            line.setStretchFactor(message, 1)
+            self._add(topic, text, line, "")
+        frame, self.texts[topic] = self._frames[topic], text
+        frame.findChildren(QLabel)[0].setText(text)
+        show_progress(frame.findChildren(QProgressBar)[0], done, total)
+
+    def _add(self, topic: str, text: str, line: QLayout, severity: str) -> None:
         frame = QFrame()
         frame.setProperty("role", "notice")
         frame.setProperty("severity", severity)

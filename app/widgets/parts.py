@@ -1,12 +1,24 @@
 """Makers of labels, buttons, actions and layouts. Text from users' files always stays plain."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QApplication, QBoxLayout, QHBoxLayout, QLabel, QLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QMimeData, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QApplication,
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMenu,
+    QProgressBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from .appearance import set_icon
 
@@ -87,3 +99,30 @@ def finish_typing() -> None:
     if focused := QApplication.focusWidget():
         focused.clearFocus()
         focused.setFocus()
+
+
+def show_progress(bar: QProgressBar, done: int, total: int) -> None:
+    """With a total of 0 the bar only shows that something is going on."""
+    bar.setMaximum(100 if total else 0)
+    bar.setValue(100 * done // total if total else 0)
+
+
+def is_undo_key(event: QEvent) -> bool:
+    """Whether a text field is being offered the Undo or Redo shortcut, which it would take for itself."""
+    keys = QKeySequence.StandardKey
+    if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.ShortcutOverride:
+        return False
+    return event.matches(keys.Undo) or event.matches(keys.Redo)
+
+
+def add_actions(menu: QMenu, actions: Iterable[QAction | None]) -> None:
+    """None is a separator."""
+    for each in actions:
+        if each is None:
+            menu.addSeparator()
+        else:
+            menu.addAction(each)
+
+
+def dropped_paths(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]

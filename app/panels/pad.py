@@ -1,0 +1,171 @@
+"""Draw a digit, or give a picture, and see what the net makes of it."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageQt
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QFileDialog, QSizePolicy, QToolButton, QWidget
+
+from ...engine.data.images import read_picture
+from ...engine.recognition.classifier import Classifier, Prediction
+from ...engine.recognition.digit_pictures import read_digit
+from ...engine.recognition.strokes import draw_strokes
+from ..training.control import Training
+from ..training.recognizer import Recognizer
+from ..training.threads import Job, Worker
+from ..widgets.parts import STRETCH, action, column, dropped_paths, label, restyle, row, tooltip
+from .pad_parts import DrawingArea, ProbabilityBars, SeenImage, as_image
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_PREVIEW_SIDE = 600
+_LEAST_REST_SECONDS = 0.25
+_MOST_SHARE = 0.03  # of the engine's time, for answering the same drawing again as the weights change
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+class PadPanel(QWidget):
+    answered = Signal()  # `prediction` has changed
+
+    def __init__(self, recognizer: Recognizer, training: Training, background: Worker) -> None:
+        super().__init__()
+        self.recognizer, self.background = recognizer, background
+        self.prediction: Prediction | None = None
+        self.picture: Image.Image | None = None
+        self._subject = 0  # counts the times that the pad was emptied, so that late answers are dropped
+        self.area, self.seen, self.bars = DrawingArea(), SeenImage(), ProbabilityBars()
+        self.answer, self.note = label(role="display"), label(role="muted", wrap=True)
+        self.open_action = action(self, "Open a &Picture…", self._choose, "Ctrl+I", icon="image-outline")
+        self.clear_action = action(self, "&Clear the Pad", self.area.clear, "Ctrl+K", icon="eraser")
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._ask)
+        self._lay_out()
+        self.setAcceptDrops(True)
+        self.area.drawn.connect(self._follow_pen)
+        recognizer.changed.connect(self._follow_weights)
+        training.progressed.connect(self._ask_again_soon)
+        self._follow_weights()
+
+    def _lay_out(self) -> None:
+        buttons = [QToolButton(), QToolButton()]
+        for button, each in zip(buttons, (self.open_action, self.clear_action), strict=True):
+            each.setToolTip(f"{each.iconText()} ({each.shortcut().toString()})")
+            button.setDefaultAction(each)
+        self.seen.setToolTip("What the net sees")
+        self.answer.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.answer.setAccessibleName("The net's answer")
+        self.answer.setFixedWidth(self.seen.width())
+        self._caption = label(role="caption")
+        self._caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.note.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        middle = column(STRETCH, self.seen, self._caption, 4, self.answer, STRETCH, spacing=2)
+        body = row(self.area, middle, self.bars, spacing=8)
+        body.setStretchFactor(self.area, 3)
+        body.setStretchFactor(self.bars, 2)
+        heading = row(label("Try it", "heading"), 6, self.note, *buttons, spacing=2)
+        heading.setStretchFactor(self.note, 1)
+        self.setLayout(layout := column(heading, body, spacing=2))
+        layout.setContentsMargins(10, 4, 8, 8)
+        self.setAutoFillBackground(True)
+
+    def open_picture(self, path: Path) -> None:
+        self._load(partial(read_picture, path))
+
+    def _choose(self) -> None:
+        filters = f"Pictures ({' '.join(f'*{each} *{each.upper()}' for each in _SUFFIXES)});;All files (*)"
+        if name := QFileDialog.getOpenFileName(self, "Open a picture", "", filters)[0]:
+            self.open_picture(Path(name))
+
+    def _load(self, read: Callable[[], Image.Image]) -> None:
+        def work() -> tuple[Image.Image, QImage]:
+            preview = (picture := read()).convert("RGBA")
+            preview.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+            return picture, as_image(np.asarray(preview))
+
+        self.area.clear()
+        self.background.request("picture", Job(work, self._if_current(self._take), self._if_current(self._fail)))
+
+    def _take(self, loaded: tuple[Image.Image, QImage]) -> None:
+        self.picture, self.area.picture = loaded
+        self.area.update()
+        self._ask()
+
+    def _follow_pen(self) -> None:
+        if not self.area.strokes:
+            self.picture = None
+            self._subject += 1
+            self._follow_weights()
+        else:
+            self._ask()
+
+    def _follow_weights(self) -> None:
+        self._show(None, None)
+        self._ask()
+
+    def _ask_again_soon(self) -> None:
+        if (self.area.strokes or self.picture) and not self._rest.isActive():
+            self._rest.start()
+
+    def _ask(self) -> None:
+        strokes, picture = [list(stroke) for stroke in self.area.strokes], self.picture
+        if not strokes and picture is None:
+            return
+
+        def classify(classifier: Classifier) -> tuple[Prediction, float]:
+            start = time.perf_counter()
+            prediction = classifier.classify_picture(picture) if picture else classifier.classify_strokes(strokes)
+            return prediction, time.perf_counter() - start
+
+        fail = self._if_current(self._fail)
+        if self.recognizer.source:
+            self.recognizer.ask("pad", classify, self._if_current(self._receive), fail)
+        else:
+            prepare = partial(read_digit, picture) if picture else partial(draw_strokes, strokes)
+            self.background.request("pad", Job(prepare, self._if_current(self._preview), fail))
+
+    def _if_current(self, receive: Callable[..., None]) -> Callable[[object], object]:
+        subject = self._subject
+        return lambda result: subject == self._subject and receive(result)
+
+    def _preview(self, pixels: np.ndarray) -> None:
+        if self.prediction is None:
+            self._show(None, pixels)
+
+    def _receive(self, result: tuple[Prediction, float]) -> None:
+        prediction, seconds = result
+        if not self._rest.isActive():
+            self._rest.setInterval(round(1000 * max(seconds / _MOST_SHARE, _LEAST_REST_SECONDS)))
+        self._show(prediction, prediction.image)
+
+    def _fail(self, message: str) -> None:
+        self._show(None, None, message)
+
+    def _show(self, prediction: Prediction | None, pixels: np.ndarray | None, error: str = "") -> None:
+        self.prediction, source = prediction, self.recognizer.source
+        self.seen.show_pixels(pixels)
+        self._caption.setText("net's view" if pixels is None else f"{pixels.shape[1]} × {pixels.shape[0]}")
+        self.bars.show_probabilities(None if prediction is None else prediction.probabilities)
+        self.answer.setText("" if prediction is None else str(prediction.label))
+        self.note.setText(error or (f"with the weights of {source}" if source else "Press Train to get answers."))
+        self.note.setToolTip(tooltip(error))
+        restyle(self.note, "role", "error" if error else "muted")
+        self.answered.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasImage() or dropped_paths(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        if paths := dropped_paths(event.mimeData()):
+            self.open_picture(paths[0])
+        elif not (image := QImage(event.mimeData().imageData())).isNull():
+            self._load(partial(ImageQt.fromqimage, image))

@@ -1,0 +1,9 @@
+"""What is added to the window's frame. Each is called with the window, in this order."""
+
+from .help_commands import HelpCommands
+from .last_run import LastRun
+from .mnist_commands import MnistCommands
+from .profile_command import ProfileCommand
+from .recovery import Recovery
+
+FEATURES = (ProfileCommand, MnistCommands, LastRun, Recovery, HelpCommands)

@@ -1,0 +1,161 @@
+"""The File menu: new, open and save, and the questions that keep work from being lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from ...engine.project import Project, create_project, default_project, open_project
+from ...engine.templates import TEMPLATES
+from ...proto.errors import BlobwireError
+from ..training.threads import Job, wait_for
+from ..widgets.dialogs import ask
+from ..widgets.parts import action, add_actions, finish_typing
+from . import disk_watch
+from .folder_dialog import ask_for_new_folder
+from .recent import recent_paths, remember
+
+if TYPE_CHECKING:
+    from .main_window import MainWindow
+
+TOPIC = "file"
+_FILTERS = "Nets and solvers (*.prototxt *.pt *.pbtxt *.txt);;All files (*)"
+
+
+class FileCommands(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.window, self.workspace = window, window.workspace
+        self.disk_watch = disk_watch.DiskWatch(window)
+        self.new = action(window, "&New Project…", window.show_start_page, "Ctrl+N", icon="file-plus-outline")
+        self.open = action(window, "&Open…", self._choose_file, "Ctrl+O", icon="folder-open-outline")
+        self.save = action(window, "&Save", self.save_now, "Ctrl+S", icon="content-save-outline")
+        self.save_as = action(window, "Save &As Project…", self._save_as, "Ctrl+Shift+S")
+        self.show_folder = action(window, "Show Project &Folder", self._show_folder, "Ctrl+Shift+O")
+        self.quit = action(window, "&Quit", window.close, "Ctrl+Q")
+        self._recent = QMenu("Open &Recent", window)
+        self._recent.aboutToShow.connect(self._list_recent)
+        first = [self.new, self.open, self._recent.menuAction(), None, self.save, self.save_as, self.show_folder, None]
+        add_actions(window.menus["File"], [*first, window.editor.commands.export])
+        window.needs_project += [self.save, self.save_as, self.show_folder]
+        self.workspace.warned.connect(lambda text: window.notices.tell("layout", text, severity="warning"))
+        self.workspace.opened.connect(self._welcome)
+
+    def open_first(self, path: Path | None) -> None:
+        """What was asked for, or else what was open last, or else LeNet."""
+        last = recent_paths()[:1]
+        path = path or (last[0] if last else None)
+        self._open(partial(open_project, path) if path else default_project)
+
+    def open_path(self, path: Path) -> None:
+        self._open(partial(open_project, path.absolute()))
+
+    def create(self, template: str) -> None:
+        title = TEMPLATES[template].title
+        if folder := ask_for_new_folder(self.window, f"New project: {title}", title, "Create"):
+            self._open(partial(create_project, folder, template), asks_first=True)
+
+    def _open(self, find: Callable[[], Project], asks_first: bool = False) -> None:
+        """A file that cannot be opened costs no question and no running training."""
+        try:
+            project = None if asks_first else find()
+            if self.may_leave():
+                self.workspace.open(project or find())
+        except BlobwireError as error:
+            self.window.notices.error(TOPIC, str(error))
+
+    def may_leave(self) -> bool:
+        """Settle unsaved edits and a run in progress, or return False if the user would rather stay."""
+        finish_typing()
+        if self.window.training.is_active and not self._may_stop():
+            return False
+        if (project := self.workspace.project) and self.workspace.is_modified:
+            question = f"Save the changes to {project.name}?"
+            answer = ask(self.window, question, "If you do not save them, they are lost.", "Save", "Don't save")
+            if answer is None or (answer == "Save" and not self.save_now()):
+                return False
+        self.window.training.finish()
+        self.window.tasks.cancel_all()
+        return True
+
+    def _may_stop(self) -> bool:
+        detail = "It stops with a snapshot, from which it can be continued."
+        return ask(self.window, "Stop the training that is in progress?", detail, "Stop training") is not None
+
+    def save_now(self) -> bool:
+        finish_typing()
+        project, notices = self.workspace.project, self.window.notices
+        assert project
+        if clashes := self.disk_watch.check():
+            question = f"{' and '.join(clashes)} changed on disk. Save over those changes?"
+            answer = ask(self.window, question, "Save As keeps both versions.", "Save As…", "Overwrite")
+        elif self.workspace.on_disk.net.is_legacy and not self.workspace.model.net.is_legacy:
+            question = f"Replace {project.net_path.name} with the upgraded net?"
+            detail = "The file is in an old format of Caffe's. Save As leaves it as it is."
+            answer = ask(self.window, question, detail, "Save As…", "Overwrite")
+        else:
+            answer = "Overwrite"
+        if answer != "Overwrite":
+            return answer is not None and self._save_as()
+        try:
+            self.workspace.save()
+        except BlobwireError as error:
+            notices.error(TOPIC, str(error), {"Save As…": self._save_as})
+            return False
+        for topic in (TOPIC, disk_watch.TOPIC, "legacy", "layout"):
+            notices.dismiss(topic)
+        self.window.say(f"Saved {project.name}.")
+        return True
+
+    def _save_as(self) -> bool:
+        finish_typing()
+        workspace, project = self.workspace, self.workspace.project
+        assert project
+        name = project.net_path.stem if project.is_bare else project.name
+        folder = ask_for_new_folder(self.window, "Save as a new project", name, "Save")
+        if folder is None or (self.window.training.is_active and not self._may_stop()):
+            return False
+        self.window.training.finish()
+        self.window.tasks.cancel_all()
+        outcome: list[Project | str] = []
+        copy = partial(project.save_as, folder, *workspace.contents, workspace.layout)
+        self.window.background.submit(Job(copy, outcome.append, outcome.append))
+        self.window.say("Saving the project and its data…")
+        wait_for(lambda: bool(outcome))
+        if isinstance(outcome[0], str):
+            self.window.say("")
+            self.window.notices.error(TOPIC, outcome[0], {"Save As…": self._save_as})
+            return False
+        workspace.move_to(outcome[0])
+        self.window.say(f"Saved in {outcome[0].folder}.")
+        return True
+
+    def _welcome(self) -> None:
+        project = self.workspace.project
+        assert project
+        remember(project)
+        if self.workspace.on_disk.net.is_legacy and not self.workspace.model.net.is_legacy:
+            text = f"{project.net_path.name} is in an old format of Caffe's, and is shown upgraded."
+            self.window.notices.tell("legacy", f"{text} The file stays as it is until you save over it.")
+
+    def _choose_file(self) -> None:
+        folder = self.workspace.project.folder if self.workspace.project else ""
+        if name := QFileDialog.getOpenFileName(self.window, "Open a net or a solver", str(folder), _FILTERS)[0]:
+            self.open_path(Path(name))
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in recent_paths():
+            self._recent.addAction(str(path).replace("&", "&&"), partial(self.open_path, path))
+        if self._recent.isEmpty():
+            self._recent.addAction("Nothing yet").setEnabled(False)
+
+    def _show_folder(self) -> None:
+        assert self.workspace.project
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.workspace.project.folder))

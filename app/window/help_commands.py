@@ -1,0 +1,67 @@
+"""The Help menu."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QTreeWidget, QTreeWidgetItem
+
+from ..widgets.parts import action, add_actions, column
+
+if TYPE_CHECKING:
+    from .main_window import MainWindow
+
+_GESTURES = {
+    "Add a layer": "Drag it from the palette, or type its name on the canvas",
+    "Insert a layer": "Drop it on a wire",
+    "Wire two layers": "Drag from a top port to a bottom port",
+    "Wire to a new layer": "Drop the wire on empty canvas",
+    "Select several": "Drag a box, or Ctrl+click",
+    "Walk the net": "Arrow keys; with Ctrl they move the selection",
+    "Pan": "Drag with the middle button, or with Space held",
+    "Zoom": "Wheel or pinch",
+    "Complete in the text": "Ctrl+Space",
+    "Clear the pad": "Right click",
+}
+_ABOUT = (
+    "Draw, train and try Caffe networks.\n\n"
+    "The starter digits are from MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges (CC BY-SA 3.0). "
+    "The window is made with Qt for Python (LGPL 3), pyqtgraph and Material Design Icons."
+)
+
+
+class HelpCommands(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.window = window
+        keys = action(window, "&Keys and Gestures", self._show_keys, "F1")
+        about = action(window, "&About Blobwire", lambda: QMessageBox.about(window, "Blobwire", _ABOUT), "Shift+F1")
+        add_actions(window.menus["Help"], [keys, about])
+
+    def _show_keys(self) -> None:
+        table = QTreeWidget(headerHidden=True, columnCount=2, rootIsDecorated=False)
+        menus = {title: dict(_shortcuts(menu)) for title, menu in self.window.menus.items()}
+        for title, rows in {"Mouse and keyboard": _GESTURES, **menus}.items():
+            heading, font = QTreeWidgetItem(table, [title]), table.font()
+            font.setBold(True)
+            heading.setFont(0, font)
+            heading.addChildren([QTreeWidgetItem(list(pair)) for pair in rows.items()])
+        table.expandAll()
+        table.resizeColumnToContents(0)
+        dialog = QDialog(self.window)
+        dialog.setWindowTitle("Keys and gestures")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setLayout(column(table, margin=8))
+        dialog.resize(720, 560)
+        dialog.show()
+
+
+def _shortcuts(menu: QMenu) -> Iterator[tuple[str, str]]:
+    for each in menu.actions():
+        if isinstance(inner := each.menu(), QMenu):
+            yield from _shortcuts(inner)
+        elif each.shortcuts():
+            yield each.iconText(), QKeySequence.listToString(each.shortcuts(), QKeySequence.SequenceFormat.NativeText)

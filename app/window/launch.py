@@ -1,0 +1,51 @@
+"""Opens the window."""
+
+import importlib
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from ...resources import FOLDER
+from ..training.threads import Job
+from ..widgets.dialogs import FaultDialog
+from .main_window import MainWindow
+
+_SETTLE_MS = 100
+
+
+def launch(path: Path | None) -> int:
+    application = make_application()
+    window = open_window(path)
+    sys.excepthook = FaultDialog(window).report
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: window.background.courier.post(window.interrupt))
+    try:
+        return application.exec()
+    finally:
+        window.shut_down()
+
+
+def make_application() -> QApplication:
+    application = QApplication.instance() or QApplication(sys.argv[:1])
+    assert isinstance(application, QApplication)
+    application.setOrganizationName("blobwire")
+    application.setApplicationName("blobwire")
+    application.setWindowIcon(QIcon(str(FOLDER / "icons/blobwire.svg")))
+    sys.setswitchinterval(0.001)  # each callback from Qt waits this long for a busy engine thread
+    return application
+
+
+def open_window(path: Path | None) -> MainWindow:
+    window = MainWindow()
+    window.files.open_first(path and path.absolute())
+    if window.workspace.project is None:
+        window.show_start_page()
+    window.show()
+    window.kernels.fill()
+    preload = Job(lambda: importlib.import_module("..panels.chart", __package__))
+    QTimer.singleShot(_SETTLE_MS, window, lambda: window.background.submit(preload))
+    return window

@@ -1,0 +1,290 @@
+"""The window's frame: its panels, and the services that commands and further panels use."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
+
+from ...canvas.editor import NetEditor
+from ...engine.problems import Problem, Severity
+from ..forms.inspector import Inspector
+from ..forms.solver_form import SolverForm
+from ..panels.log import LogPanel
+from ..panels.pad import PadPanel, is_picture
+from ..panels.palette import Palette
+from ..panels.plots import PlotsPanel
+from ..panels.problems import SEVERITY_ICONS, ProblemsPanel
+from ..text.panes import NetText, SolverText
+from ..training.control import Training
+from ..training.kernels import KernelCache
+from ..training.recognizer import Recognizer
+from ..training.threads import Worker
+from ..widgets.appearance import appearance, icon, theme
+from ..widgets.notices import Notices
+from ..widgets.parts import action, add_actions, column, dropped_paths, finish_typing
+from .consent import Consent
+from .features import FEATURES
+from .file_commands import FileCommands
+from .start_page import StartPage
+from .status_bar import StatusBar
+from .tasks import Tasks
+from .toolbar import Toolbar
+from .train_commands import TrainCommands
+from .view_commands import ViewCommands
+from .workspace import Workspace
+
+_MENUS = ("&File", "&Edit", "&Layer", "&View", "&Data", "&Train", "&Help")
+_MESSAGE_MS = 6000
+
+
+class MainWindow(QMainWindow):
+    page_changed = Signal()  # between the start page and the editor
+    interrupted = Signal()  # it is about to close without asking
+    closed = Signal()  # jobs that are submitted now still run
+
+    def __init__(self) -> None:
+        super().__init__()
+        appearance().changed.connect(self._follow_theme)
+        self.workspace = Workspace(self)
+        self.model = self.workspace.model
+        self.engine = Worker(self, "engine")  # for everything that runs a net
+        self.background = Worker(self, "background")  # for brief work with files
+        self.kernels = KernelCache(self.engine)
+        self.recognizer = Recognizer(self.engine)
+        self.training = Training(self.engine, self.recognizer)
+        self.device = "cpu"
+        self.consent = Consent(self)
+        self.notices = Notices()
+        self.tasks = Tasks(self.notices)
+        self.menus = {title.replace("&", ""): self.menuBar().addMenu(title) for title in _MENUS}
+        self.panels_menu = QMenu("&Go to Panel", self)
+        self.needs_project: list[QAction] = []  # disabled on the start page
+        self.toolbar = Toolbar()
+        self.addToolBar(self.toolbar)
+        self.status = StatusBar(self.model, self.training, self.kernels)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        self._is_closed = False
+        self._build_panels()
+        self._connect()
+
+        self.files = FileCommands(self)
+        self.toolbar.add(self.files.new, self.files.open, self.files.save, None)
+        self.view_commands = ViewCommands(self)
+        self.train_commands = TrainCommands(self)
+        add_actions(self.menus["Data"], [self.pad.open_action, self.pad.clear_action, None])
+        self.needs_project += [self.pad.open_action, self.pad.clear_action, self.panels_menu.menuAction()]
+        self.features = {feature: feature(self) for feature in FEATURES}
+        add_actions(self.menus["File"], [None, self.files.quit])
+        self.start_page.template_chosen.connect(self.files.create)
+        self.start_page.path_chosen.connect(self.files.open_path)
+        self.start_page.browse_chosen.connect(self.files.open.trigger)
+        self._follow_theme()
+        self._show_title()
+
+    def _build_panels(self) -> None:
+        model = self.model
+        self.editor, self.layer_palette, self.start_page = NetEditor(model), Palette(model), StartPage()
+        self.inspector, self.solver_form = Inspector(model), SolverForm(model)
+        self.net_text, self.solver_text = NetText(model), SolverText(model)
+        self.pad = PadPanel(self.recognizer, self.training, self.background)
+        self.plots, self.problems, self.log = PlotsPanel(), ProblemsPanel(model), LogPanel()
+        self.forms, self.bottom = QTabWidget(), QTabWidget()
+        self._add_shortcut("Canvas", self.editor, "Ctrl+1")
+        self._add_shortcut("Palette", self.layer_palette, "Ctrl+P")
+        self.add_panel("Layer", self.inspector, "Ctrl+2", self.forms)
+        self.add_panel("Solver", self.solver_form, "Ctrl+3", self.forms)
+        self.add_panel("Net text", self.net_text, "Ctrl+4", self.forms)
+        self.add_panel("Solver text", self.solver_text, "Ctrl+5", self.forms)
+        self.add_panel("Training", self.plots, "Ctrl+6")
+        self.add_panel("Problems", self.problems, "Ctrl+7")
+        self.add_panel("Log", self.log, "Ctrl+8")
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        self._top = _splitter("top", across, self.layer_palette, self.editor, grows=1)
+        self._left = _splitter("left", down, self._top, self.bottom, grows=0)
+        self.side = _splitter("side", down, self.forms, self.pad, grows=0)
+        self._whole = _splitter("whole", across, self._left, self.side, grows=0)
+        self._pages, centre = QStackedWidget(), QWidget()
+        self._pages.addWidget(self.start_page)
+        self._pages.addWidget(self._whole)
+        centre.setLayout(layout := column(self.notices, self._pages, spacing=0))
+        layout.setStretchFactor(self._pages, 1)
+        self.setCentralWidget(centre)
+
+    def _connect(self) -> None:
+        self.workspace.opened.connect(self._start_project)
+        self.workspace.changed.connect(self._show_title)
+        self.start_page.left.connect(self.show_editor)
+        self.model.report_changed.connect(self._count_problems)
+        self.model.selection_changed.connect(self._follow_selection)
+        self.editor.layer_activated.connect(self._edit_layer)
+        self.problems.chosen.connect(self.go_to)
+
+    # For commands and panels
+
+    @property
+    def is_editing(self) -> bool:
+        return self._pages.currentWidget() is self._whole
+
+    def add_panel(self, title: str, panel: QWidget, key: str, tabs: QTabWidget | None = None) -> None:
+        """A tab at the bottom, unless other `tabs` are given, and its entry in the View menu."""
+        (self.bottom if tabs is None else tabs).addTab(panel, title)
+        self._add_shortcut(title, panel, key)
+
+    def show_panel(self, panel: QWidget) -> None:
+        for tabs in (self.forms, self.bottom):
+            if tabs.indexOf(panel) >= 0:
+                tabs.setCurrentWidget(panel)
+        for part in (self.layer_palette, self.bottom, self.side):
+            if part.isAncestorOf(panel):
+                part.show()
+
+    def say(self, text: str) -> None:
+        """Something that needs no answer, and may be missed. Anything else goes to `notices`."""
+        self.status.showMessage(text, _MESSAGE_MS)
+
+    def go_to(self, problem: Problem) -> None:
+        """Show the field that a problem is about, or its line if no field of a form stands for it."""
+        if problem not in self.model.problems:
+            self.show_panel(self.problems)
+            return
+        layer = self.model.layer_of(problem)
+        if not problem.in_solver:
+            self.model.select([] if layer is None else [layer])
+        if layer is not None:
+            self.editor.reveal(layer)
+        form, text = (self.solver_form, self.solver_text) if problem.in_solver else (self.inspector, self.net_text)
+        diagnostic = text.diagnostic_of(problem)
+        if not text.isVisible() and not diagnostic:
+            self.show_panel(form)
+            form.reveal(problem.field)
+        elif problem.line:
+            self.show_panel(text)
+            text.go_to(problem.line, diagnostic.span.column if diagnostic else 1)
+
+    def show_start_page(self) -> None:
+        finish_typing()
+        self.start_page.fill(self.workspace.project and self.workspace.project.name)
+        self._turn_to(self.start_page)
+        self.start_page.setFocus()
+
+    def show_editor(self) -> None:
+        if self.workspace.project:
+            self._turn_to(self._whole)
+            self.editor.setFocus()
+
+    def share_out_room(self) -> None:
+        """The panels' first sizes. The canvas gets all that the others can spare."""
+        width, height, letter = self.width(), self.height() - 90, self.fontMetrics().horizontalAdvance("x")
+        palette, side, bottom, pad = 28 * letter, max(50 * letter, width // 4), max(height // 4, 176), 244
+        self._whole.setSizes([width - side, side])
+        self._top.setSizes([palette, width - side - palette])
+        self._left.setSizes([height - bottom, bottom])
+        self.side.setSizes([height - pad, pad])
+
+    # The rest
+
+    def _add_shortcut(self, title: str, panel: QWidget, key: str) -> None:
+        def go() -> None:
+            self.show_panel(panel)
+            panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+        self.panels_menu.addAction(action(self, title, go, key))
+
+    def _turn_to(self, page: QWidget) -> None:
+        self._pages.setCurrentWidget(page)
+        menus = [self.menus[title].menuAction() for title in ("Edit", "Layer")]
+        for each in (*self.needs_project, *menus):
+            each.setEnabled(self.is_editing)
+        for part in (self.toolbar, self.status.costs):
+            part.setVisible(self.is_editing)
+        self.page_changed.emit()
+
+    def _start_project(self) -> None:
+        self.notices.clear()
+        self.consent.forget()
+        self.show_editor()
+
+    def _show_title(self) -> None:
+        project = self.workspace.project
+        self.setWindowTitle(f"{project.name.replace('[*]', '[*][*]')}[*] – Blobwire" if project else "Blobwire")
+        self.setWindowModified(self.workspace.is_modified)
+
+    def _count_problems(self) -> None:
+        problems, tab = self.model.problems, self.bottom.indexOf(self.problems)
+        worst = next((severity for severity in Severity if any(p.severity is severity for p in problems)), None)
+        self.bottom.setTabText(tab, f"Problems ({len(problems):,})" if problems else "Problems")
+        self.bottom.setTabIcon(tab, icon(SEVERITY_ICONS[worst], theme().severity(worst)) if worst else QIcon())
+
+    def _follow_selection(self) -> None:
+        if self.model.selection and self.forms.currentWidget() is self.solver_form:
+            self.forms.setCurrentWidget(self.inspector)
+
+    def _edit_layer(self) -> None:
+        if self.net_text.isVisible():
+            self.net_text.setFocus()
+        else:
+            self.show_panel(self.inspector)
+            self.inspector.reveal_main_field()
+
+    def _follow_theme(self) -> None:
+        self.editor.set_theme(theme())
+        self._count_problems()
+
+    def changeEvent(self, event: QEvent) -> None:
+        """Coming back from another program, the user may have made the database that was missing."""
+        is_back = event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()
+        if is_back and any(problem.severity is Severity.ERROR for problem in self.model.problems):
+            self.model.refresh_facts()
+        super().changeEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if dropped_paths(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """A question inside a drop would freeze the program that it came from, so the drop ends first."""
+        if paths := dropped_paths(event.mimeData()):
+            event.acceptProposedAction()
+            self.background.courier.post(self._take, paths[0])
+
+    def _take(self, path: Path) -> None:
+        if is_picture(path) and self.is_editing:
+            self.show_panel(self.pad)
+            self.pad.open_picture(path)
+        else:
+            self.files.open_path(path)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._is_closed or self.files.may_leave():
+            self.shut_down()
+        else:
+            event.ignore()
+
+    def interrupt(self) -> None:
+        """Ctrl+C in the terminal, or a request to end: a run gets its snapshot, and edits are offered back later."""
+        self.interrupted.emit()
+        self.shut_down()
+        QApplication.exit(130)
+
+    def shut_down(self) -> None:
+        """End every thread and process, without a question."""
+        if not self._is_closed:
+            self._is_closed = True
+            self.training.finish()
+            self.tasks.cancel_all()
+            self.closed.emit()
+            self.hide()
+            self.kernels.close()
+            self.engine.close()
+            self.background.close()
+
+
+def _splitter(name: str, orientation: Qt.Orientation, *parts: QWidget, grows: int) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    splitter.setObjectName(name)
+    for part in parts:
+        splitter.addWidget(part)
+    splitter.setStretchFactor(grows, 1)
+    return splitter

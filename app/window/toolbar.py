@@ -1,0 +1,46 @@
+"""The toolbar. Its buttons say their shortcuts, and leave the keyboard's focus where it is."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QSizePolicy, QToolBar, QToolButton, QWidget
+
+from ..widgets.parts import tooltip
+
+
+class Toolbar(QToolBar):
+    def __init__(self) -> None:
+        super().__init__("Toolbar", movable=False, iconSize=QSize(18, 18))
+        self.setObjectName("toolbar")
+        self.toggleViewAction().setVisible(False)
+        self.buttons: dict[QAction, QToolButton] = {}
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._gap = self.addWidget(gap)
+
+    def add(self, *parts: QAction | QWidget | None) -> None:
+        """On the left, after what is there. None is a separator."""
+        for part in parts:
+            if part is None:
+                self.insertSeparator(self._gap)
+            else:
+                self.insertWidget(self._gap, self._button(part) if isinstance(part, QAction) else part)
+
+    def add_primary(self, action: QAction) -> None:
+        button = self._button(action, "primary")
+        button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Resume") + 56)
+        self.insertWidget(self._gap, button)
+
+    def offer(self, action: QAction) -> QAction:
+        """A link on the right. Hiding what is returned hides the link alone."""
+        return self.addWidget(self._button(action, "link"))
+
+    def _button(self, action: QAction, role: str = "") -> QToolButton:
+        if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+            action.setToolTip(tooltip(f"{action.toolTip()} ({keys})"))
+        button = self.buttons[action] = QToolButton(iconSize=self.iconSize())
+        button.setDefaultAction(action)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setProperty("role", role)
+        if role:
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        return button

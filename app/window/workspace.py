@@ -1,0 +1,119 @@
+"""The open project: its documents in the editing model, and how they stand to the files on disk."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from ...canvas.arrangement import Arrangement
+from ...canvas.model import EditorModel
+from ...engine.project import Project
+from ...proto.document import SolverDocument
+from ...proto.errors import BlobwireError
+from ...proto.legacy_text import upgraded_document
+from ...proto.net_document import NetDocument
+
+
+class Contents(NamedTuple):
+    net: NetDocument
+    solver: SolverDocument
+
+
+class Workspace(QObject):
+    opened = Signal()  # another project, also after Save As
+    changed = Signal()  # `is_modified` may have changed
+    warned = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.model = EditorModel(self)
+        self.project: Project | None = None
+        self.on_disk = Contents(NetDocument(), SolverDocument())  # as last read or written
+        self._saved = self.on_disk  # the same, but upgraded as the model holds it
+        self._saved_layout: Mapping[str, Any] = {}
+        self._first_folder = os.path.realpath(os.curdir)
+        self.model.changed.connect(self.changed)
+
+    @property
+    def contents(self) -> Contents:
+        return Contents(self.model.net, self.model.solver)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """Empty while opening the net would lay it out afresh anyway, so that no file is needed."""
+        now, usual = self.model.arrangement, Arrangement()
+        is_usual = now.automatic and not now.groups and now.direction is usual.direction
+        return {} if is_usual else self.model.positions_json()
+
+    @property
+    def edited(self) -> list[bool]:
+        """Whether the net, and whether the solver, has unsaved changes."""
+        return [now.text != saved.text for now, saved in zip(self.contents, self._saved, strict=True)]
+
+    @property
+    def is_modified(self) -> bool:
+        return self.project is not None and (any(self.edited) or self.layout != self._saved_layout)
+
+    def open(self, project: Project) -> None:
+        """If a file cannot be read, BlobwireError is raised and nothing changes."""
+        on_disk, warning = read_contents(project), ""
+        upgraded = Contents(upgraded_document(on_disk.net), on_disk.solver)
+        self.project = None
+        self._enter(project)
+        try:
+            self.model.load(*upgraded, project.folder, project.read_layout())
+        except BlobwireError as error:
+            self.model.load(*upgraded, project.folder)
+            warning = f"{error} The net was laid out afresh."
+        self._mark_saved(project, on_disk, self.contents)
+        self.opened.emit()
+        if warning:
+            self.warned.emit(warning)
+
+    def save(self) -> None:
+        assert self.project
+        _set_aside_unreadable_layout(self.project)
+        self._mark_saved(self.project.save(*self.contents, self.layout), self.contents, self.contents)
+
+    def move_to(self, project: Project) -> None:
+        """Go on in a copy that Save As wrote, with the same undo history."""
+        on_disk = read_contents(project)
+        self._enter(project)
+        self.model.refresh_facts(project.folder)
+        self.replace("Save as", on_disk)
+        self._mark_saved(project, on_disk, self.contents)
+        self.opened.emit()
+
+    def replace(self, label: str, contents: Contents, arrangement: Arrangement | None = None) -> None:
+        """One undoable step, in which the layers that stay keep their places."""
+        net, solver = self.model.net.with_text(contents.net.text), self.model.solver.with_text(contents.solver.text)
+        self.model.commit(label, upgraded_document(net), solver, arrangement)
+
+    def note_disk(self, on_disk: Contents) -> None:
+        """The files have changed, and the user has been given the choice of taking them."""
+        self.on_disk, self._saved = on_disk, Contents(upgraded_document(on_disk.net), on_disk.solver)
+        self.changed.emit()
+
+    def _mark_saved(self, project: Project, on_disk: Contents, saved: Contents) -> None:
+        self.project, self.on_disk, self._saved, self._saved_layout = project, on_disk, saved, self.layout
+        self.changed.emit()
+
+    def _enter(self, project: Project) -> None:
+        """Relative paths try the working directory first, where another project's data must not be found."""
+        with suppress(OSError):
+            os.chdir(self._first_folder if project.is_bare else project.folder)
+
+
+def read_contents(project: Project) -> Contents:
+    return Contents(project.read_net(), project.read_solver())
+
+
+def _set_aside_unreadable_layout(project: Project) -> None:
+    try:
+        project.read_layout()
+    except BlobwireError:
+        with suppress(OSError):
+            project.layout_path.replace(Path(f"{project.layout_path}.unreadable"))
