@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from ..proto import binary
 from ..proto.errors import BlobwireError
 from ..proto.messages import BlobProto
 from .buffer import Buffer, Floats, Shape
+from .layer import MOST_ELEMENTS
 from .problems import format_shape
 
 
@@ -80,26 +83,38 @@ class Blob:
 
     def reshape(self, *shape: int) -> None:
         """The contents survive unless the blob outgrows its memory. A net follows at its next pass."""
-        if any(size < 0 for size in shape):
+        if shape == self.shape:
+            return
+        if not all(isinstance(size, Real) and size % 1 == 0 for size in shape):
+            raise BlobwireError(f"A blob's sizes are whole numbers, given one by one, not {shape}.")
+        shape = tuple(map(int, shape))
+        if min(shape, default=0) < 0:
             raise BlobwireError(f"A blob cannot have the shape {format_shape(shape)}.")
+        if math.prod(shape) > MOST_ELEMENTS:
+            raise BlobwireError(f"A blob of {format_shape(shape)} is past the limit of {MOST_ELEMENTS:,} values.")
         for buffer in (self.data_buffer, self.diff_buffer):
-            buffer.resize(tuple(map(int, shape)))
+            buffer.resize(shape)
 
     def offset(self, *indices: int) -> int:
         """The flat position of an element. Missing indices are 0."""
-        return int(np.ravel_multi_index(indices + (0,) * (len(self.shape) - len(indices)), self.shape))
+        try:
+            return int(np.ravel_multi_index(indices + (0,) * (len(self.shape) - len(indices)), self.shape))
+        except ValueError:
+            raise BlobwireError(f"A blob of {format_shape(self.shape)} has no element {list(indices)}.") from None
 
     def update(self) -> None:
         """data -= diff"""
         self.data_buffer.write(self.data_buffer.read() - self.diff_buffer.read())
 
     def asum_data(self) -> float:
+        """The sum of absolute values."""
         return float(np.abs(self.data_buffer.memory).sum(dtype=np.float64))
 
     def asum_diff(self) -> float:
         return float(np.abs(self.diff_buffer.memory).sum(dtype=np.float64))
 
     def sumsq_data(self) -> float:
+        """The sum of squares, without a root."""
         return float(np.square(self.data_buffer.memory).sum(dtype=np.float64))
 
     def sumsq_diff(self) -> float:

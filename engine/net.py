@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from ..proto import binary, prototxt
 from ..proto.errors import BlobwireError
-from ..proto.messages import NetParameter
+from ..proto.messages import TEST, TRAIN, NetParameter
 from ..proto.upgrade import upgrade_net
+from . import hdf5_snapshots
 from .analysis import analyse, probe_now
 from .blob import Blob
 from .buffer import Buffer, Floats
@@ -23,7 +24,7 @@ from .passes import Passes, blaming, reshape_node
 from .problems import format_shape, raise_errors
 from .random_stream import RandomStream
 from .state import net_state
-from .weights import LoadReport, load_parameters, parameters_to_proto
+from .weights import LoadReport, load_parameters, parameters_to_proto, read_weights
 
 
 class Net:
@@ -46,6 +47,8 @@ class Net:
         device: str = "cpu",
         fuse: bool = True,
     ) -> None:
+        if phase not in (TRAIN, TEST, "TRAIN", "TEST"):
+            raise BlobwireError(f"The phase is TRAIN or TEST, not {phase!r}.")
         if not isinstance(definition, NetParameter):
             folder, definition = folder or Path(definition).parent, prototxt.read_net(Path(definition))
         self.definition = upgrade_net(definition)
@@ -133,7 +136,10 @@ class Net:
 
     def span(self, first: str | None = None, last: str | None = None) -> range:
         """The positions in `nodes` from one layer to another, both included."""
-        return range(self._position(first, 0), self._position(last, len(self.nodes) - 1) + 1)
+        span = range(self._position(first, 0), self._position(last, len(self.nodes) - 1) + 1)
+        if self.nodes and not span:
+            raise BlobwireError(f'Layer "{first}" comes after "{last}".')
+        return span
 
     def _position(self, name: str | None, default: int) -> int:
         if name is None:
@@ -161,14 +167,17 @@ class Net:
         """Take parameters from a caffemodel, by layer name. On an error nothing is changed."""
         if isinstance(weights, NetParameter):
             return load_parameters(self.nodes, weights.layer, "the weights")
-        return load_parameters(self.nodes, binary.read_weights(Path(weights)).layer, str(weights))
+        return load_parameters(self.nodes, read_weights(Path(weights)).layer, str(weights))
 
     def to_proto(self, *, diff: bool = False) -> NetParameter:
         return parameters_to_proto(self.name, self.nodes, diff=diff)
 
-    def save(self, path: str | Path, *, diff: bool = False) -> None:
+    def save(self, path: str | Path, *, diff: bool = False, hdf5: bool = False) -> None:
         """Write a caffemodel."""
-        binary.write_message(Path(path), self.to_proto(diff=diff))
+        if hdf5:
+            hdf5_snapshots.write_weights(Path(path), self.nodes, diff=diff)
+        else:
+            binary.write_message(Path(path), self.to_proto(diff=diff))
 
     def share_with(self, other: Net) -> list[str]:
         """Use the very parameters of `other`, by layer name. Returns the layers that it has none for."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..proto import binary, files
 from ..proto.errors import BlobwireError
-from ..proto.messages import SolverState
+from ..proto.messages import SolverParameter, SolverState
+from . import hdf5_snapshots
 from .learning_rate import step_number
 from .log import log
+from .own_files import read_json, write_json
 from .paths import find_input
 from .weights import fits
 
@@ -32,57 +33,77 @@ def _resume_file(state: Path) -> Path:
 
 
 def write_snapshot(solver: Solver) -> Snapshot:
+    settings, history = solver.settings, solver.updater.history
+    as_hdf5 = settings.snapshot_format == SolverParameter.HDF5
+    suffix, kind = (".h5", "HDF5") if as_hdf5 else ("", "binary proto")
     stem = f"{solver.snapshot_prefix}_iter_{solver.iteration}"
-    snapshot = Snapshot(solver.iteration, Path(f"{stem}.caffemodel"), Path(f"{stem}.solverstate"))
+    snapshot = Snapshot(solver.iteration, Path(f"{stem}.caffemodel{suffix}"), Path(f"{stem}.solverstate{suffix}"))
     files.make_folder(snapshot.weights.parent)
-    log.info("Snapshotting to binary proto file %s", snapshot.weights)
-    solver.net.save(snapshot.weights, diff=solver.settings.snapshot_diff)
-    log.info("Snapshotting solver state to binary proto file %s", snapshot.state)
-    resume = {
-        "format": RESUME_FORMAT,
-        "iteration": solver.iteration,
-        "random": solver.random.state(),
-        "nets": [net.state() for net in (solver.net, *solver.test_nets)],
-    }
-    files.write_bytes(_resume_file(snapshot.state), json.dumps(resume).encode())
-    step = step_number(solver.settings, max(solver.iteration - 1, 0))
+    log.info("Snapshotting to %s file %s", kind, snapshot.weights)
+    solver.net.save(snapshot.weights, diff=settings.snapshot_diff, hdf5=as_hdf5)
+    log.info("Snapshotting solver state to %s file %s", kind, snapshot.state)
+    resume = {"iteration": solver.iteration, "type": settings.type, **solver.positions()}
+    write_json(_resume_file(snapshot.state), RESUME_FORMAT, resume)
+    step = step_number(settings, max(solver.iteration - 1, 0))
     state = SolverState(iter=solver.iteration, learned_net=str(snapshot.weights), current_step=step)
-    for buffer in solver.updater.history:
-        binary.store_array(state.history.add(), buffer.read())
-    binary.write_message(snapshot.state, state)  # last, so that a state file always has its companions
+    if as_hdf5:  # the state comes last, so that it always has its companions
+        hdf5_snapshots.write_state(snapshot.state, state, history)
+    else:
+        for buffer in history:
+            binary.store_array(state.history.add(), buffer.read())
+        binary.write_message(snapshot.state, state)
     return snapshot
 
 
 def read_snapshot(solver: Solver, path: Path) -> None:
-    state, history = binary.read_solver_state(path), solver.updater.history
+    state, history = _read_state(path), solver.updater.history
+    afresh = "To start from its weights instead, give the .caffemodel as weights."
     if len(state.history) != len(history):
         raise BlobwireError(
             f"{path} holds {len(state.history)} history blobs, but this net and solver type need {len(history)}. "
-            "To start from its weights instead, give the .caffemodel as weights."
+            + afresh
         )
     if not all(fits(stored, buffer.shape) for stored, buffer in zip(state.history, history, strict=True)):
         raise BlobwireError(f"{path} was written for a net whose parameters have other shapes.")
-    resume = _read_resume(_resume_file(path))
+    resume = read_json(_resume_file(path), RESUME_FORMAT, "resume file") if _resume_file(path).exists() else {}
+    is_ours = resume.get("iteration") == state.iter
+    if is_ours and _history_kind(resume.get("type")) != _history_kind(solver.settings.type):
+        raise BlobwireError(
+            f"{path} was written by {resume.get('type')}, whose history {solver.settings.type} cannot use. {afresh}"
+        )
     if state.learned_net:
-        beside = path.with_name(state.learned_net.replace("\\", "/").rpartition("/")[2])
-        solver.net.load_weights(beside if beside.exists() else find_input(state.learned_net, path.parent))
+        _load_weights(solver, path, state.learned_net)
     for stored, buffer in zip(state.history, history, strict=True):
         buffer.write(binary.blob_to_array(stored).reshape(buffer.shape))
     solver.iteration = state.iter
-    if resume is not None and resume["iteration"] == state.iter:
-        solver.random.restore(resume["random"])
-        for net, states in zip((solver.net, *solver.test_nets), resume["nets"], strict=False):
-            net.restore(states)
-
-
-def _read_resume(path: Path) -> dict | None:
-    if not path.exists():
-        return None
     try:
-        resume: dict = json.loads(files.read_bytes(path, "resume file"))
-        version = resume["format"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise BlobwireError(f"{path} is damaged. Delete it to resume from the start of the data.") from error
-    if version > RESUME_FORMAT:
-        raise BlobwireError(f"{path} was written by a newer Blobwire (format {version}).")
-    return resume
+        if is_ours:
+            solver.return_to(resume)
+    except (ValueError, KeyError, TypeError, IndexError) as error:
+        advice = "Delete it to go on from the start of the data."
+        raise BlobwireError(f"{_resume_file(path)} is damaged, or was written for other data. {advice}") from error
+
+
+def _history_kind(solver_type: str | None) -> str | None:
+    return "SGD" if solver_type == "Nesterov" else solver_type
+
+
+def _read_state(path: Path) -> SolverState:
+    try:
+        return hdf5_snapshots.read_state(path) if hdf5_snapshots.is_hdf5(path) else binary.read_solver_state(path)
+    except BlobwireError as error:
+        if not str(error).endswith("it is a weights file."):
+            raise
+        state = path.with_name(".solverstate".join(path.name.rsplit(".caffemodel", 1)))
+        other = f"To go on with that run, give {state}. " if state != path and state.exists() else ""
+        raise BlobwireError(f"{error} {other}To fine-tune from it, give it as weights.") from error
+
+
+def _load_weights(solver: Solver, state: Path, name: str) -> None:
+    """The two files usually move together, so the one beside the state wins over the path that it names."""
+    beside = state.with_name(name.replace("\\", "/").rpartition("/")[2])
+    weights = beside if beside.exists() else find_input(name, state.parent)
+    if not weights.exists():
+        raise BlobwireError(f"{state} needs the weights {name}, which are neither there nor beside it.")
+    if missing := solver.net.load_weights(weights).missing:
+        raise BlobwireError(f"{weights} has no weights for {', '.join(missing)}, so it is not from this net's run.")

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +35,9 @@ from .weights import LoadReport
 
 class Observer:
     """Override what you need. Every method is called on the thread that trains."""
+
+    def starting(self, iteration: int) -> None:
+        """Before each iteration's forward pass, and after its tests."""
 
     def trained(self, iteration: int, loss: float, rate: float) -> None:
         """After each iteration, counted from 0."""
@@ -86,6 +89,7 @@ class Solver:
         self._last_keep: Keep = "blobs" if inspectable else "outputs"
         self._losses: deque[float] = deque(maxlen=settings.average_loss)
         self._has_started = False
+        self._before_tests: dict[str, Any] | None = None
         self._displayed = time.perf_counter(), 0
         self._nets: list[Net] = []
         try:
@@ -93,9 +97,9 @@ class Solver:
             for choice in (training, *tests):
                 self._nets.append(self._build(choice, device, fuse))
             self.net, *self.test_nets = self._nets
-            for net in self.test_nets:
-                net.share_with(self.net)
-            self.load_weights(find_input(name, folder) for entry in settings.weights for name in entry.split(","))
+            self._untrained = {net: net.share_with(self.net) for net in self.test_nets}  # layers, by name
+            names = (name.strip() for entry in settings.weights for name in entry.split(","))
+            self.load_weights(find_input(name, folder) for name in names if name)
         except BaseException:
             self.close()
             raise
@@ -117,6 +121,9 @@ class Solver:
         for path in paths:
             log.info("Finetuning from %s", path)
             reports.append(report := self.net.load_weights(path))
+            for net, names in self._untrained.items():
+                if any(name in report.unused for name in names):
+                    self._untrained[net] = [name for name in net.load_weights(path).missing if name in names]
             for name in report.unused:
                 log.info("Ignoring source layer %s", name)
             log.info(
@@ -141,9 +148,10 @@ class Solver:
         while self.iteration < end:
             self.observer.between_batches()
             if self._is_due(settings.test_interval) and (self.iteration or settings.test_initialization):
-                self.test_all()
+                self._run_due_tests()
             if self.stop_requested:
                 return
+            self.observer.starting(self.iteration)
             rate = self.rate
             self.updater.set_rate(rate, self.iteration)
             try:
@@ -180,8 +188,18 @@ class Solver:
             self._losses.append(self.net.loss)
             log.info("Iteration %d, loss = %g", self.iteration, self.smoothed_loss)
         if self._is_due(settings.test_interval):
-            self.test_all()
+            self._run_due_tests()
         log.info("Optimization Done.")
+
+    def _run_due_tests(self) -> None:
+        """A run that goes on from this iteration repeats them, so snapshots and stops must not show their effects."""
+        self._before_tests = before = self.positions()
+        try:
+            self.test_all()
+        finally:
+            self._before_tests = None
+        if self.stop_requested:
+            self.return_to(before)
 
     def test_all(self) -> None:
         for index in range(len(self.test_nets)):
@@ -193,13 +211,11 @@ class Solver:
         if self.stop_requested:
             return None
         log.info("Iteration %d, Testing net (#%d)", self.iteration, index)
-        before = net.state()
         totals: dict[str, Floats] = {}
         loss = 0.0
         for batch in range(batches):
             self.observer.between_batches()
             if self.stop_requested:
-                net.restore(before)  # a resumed run repeats this test, and should see the same samples
                 return None
             inspect = batch == batches - 1 and self._last_keep == "blobs"
             for name, values in (net.forward() if inspect else net.evaluate()).items():
@@ -222,6 +238,21 @@ class Solver:
         read_snapshot(self, Path(state))
         self._displayed = time.perf_counter(), self.iteration
 
+    def positions(self) -> dict[str, Any]:
+        """Where the run is in its data and its random numbers, fit for JSON."""
+        return self._before_tests or {"random": self.random.state(), "nets": [net.state() for net in self._nets]}
+
+    def return_to(self, positions: dict[str, Any]) -> None:
+        self.random.restore(positions["random"])
+        for net, state in zip(self._nets, positions["nets"], strict=False):
+            net.restore(state)
+
+    def update(self) -> None:
+        """End an iteration whose gradients the caller has put in the parameters' diffs."""
+        self.updater.set_rate(self.rate, self.iteration)
+        self.stepper.update()
+        self.iteration += 1
+
     def _is_due(self, interval: int) -> bool:
         return interval > 0 and self.iteration % interval == 0
 
@@ -240,6 +271,10 @@ class Solver:
             dataclasses.replace(problem, severity=Severity.ERROR, layer=report.spec.name, index=report.index)
             for report, problem in zero_weights(self.net.analysis, is_zero)
         )
+        for index, names in enumerate(self._untrained.values()):
+            if names:
+                reason = "since the training net has no layer of that name"
+                log.warning("Test net #%d gets no weights for %s, %s.", index, ", ".join(names), reason)
         self._has_started = True
         self._displayed = time.perf_counter(), self.iteration
 

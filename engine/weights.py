@@ -1,16 +1,19 @@
-"""Moving a net's parameters to and from caffemodel messages, matched by layer name."""
+"""Moving a net's parameters to and from caffemodel files and messages, matched by layer name."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..proto import binary
 from ..proto.errors import BlobwireError
 from ..proto.messages import BlobProto, LayerParameter, NetParameter
+from . import hdf5_snapshots
 from .buffer import Shape
-from .graph import Node
+from .graph import Learnable, Node
 from .problems import counted, format_shape
 
 
@@ -23,11 +26,25 @@ class LoadReport:
     unused: list[str] = field(default_factory=list)  # in the file but not in the net
 
 
+def read_weights(path: Path) -> NetParameter:
+    """A caffemodel of any age, binary or HDF5."""
+    return hdf5_snapshots.read_weights(path) if hdf5_snapshots.is_hdf5(path) else binary.read_weights(path)
+
+
+def _stored_shape(stored: BlobProto) -> Shape:
+    if binary.has_legacy_shape(stored):
+        return stored.num, stored.channels, stored.height, stored.width
+    return tuple(stored.shape.dim)
+
+
 def fits(stored: BlobProto, shape: Shape) -> bool:
     """Old files give four sizes, padded with ones on the left."""
-    if any(stored.HasField(name) for name in ("num", "channels", "height", "width")):
-        return (stored.num, stored.channels, stored.height, stored.width) == (1,) * (4 - len(shape)) + shape
-    return tuple(stored.shape.dim) == shape
+    padding = 4 - len(shape) if binary.has_legacy_shape(stored) else 0
+    return _stored_shape(stored) == (1,) * padding + shape and _count(stored) == math.prod(shape)
+
+
+def _count(stored: BlobProto) -> int:
+    return len(stored.double_data or stored.data)
 
 
 def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter], origin: str) -> LoadReport:
@@ -36,22 +53,20 @@ def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter], ori
     for layer in layers:
         if layer.blobs:
             stored[layer.name].append(layer)
-    report, pairs = LoadReport(), []
-    for node in (node for node in nodes if node.learnables):
-        if not stored[node.name]:
-            report.missing.append(node.name)
-            continue
-        blobs = stored[node.name].popleft().blobs
-        _check_fit(node, blobs, origin)
-        report.loaded.append(node.name)
-        pairs += zip(node.learnables, blobs, strict=True)
-    report.unused = [layer.name for layers in stored.values() for layer in layers]
-    if report.missing and not report.loaded:
+    found: dict[Learnable, BlobProto] = {}
+    learning = [node for node in nodes if node.learnables]
+    for node in learning:
+        if stored[node.name]:
+            found.update(list(_pairs(node, stored[node.name].popleft().blobs, found, origin)))
+    report = LoadReport(unused=[layer.name for layers in stored.values() for layer in layers])
+    for node in learning:
+        (report.loaded if all(each in found for each in node.learnables) else report.missing).append(node.name)
+    if report.missing and not found:
         raise BlobwireError(
             f"{origin} has weights for none of this net's layers. "
             f"The net has {_some(report.missing)}; the file has {_some(report.unused)}."
         )
-    for learnable, blob in pairs:
+    for learnable, blob in found.items():
         learnable.blob.data_buffer.write(binary.blob_to_array(blob).reshape(learnable.blob.shape))
     return report
 
@@ -60,16 +75,27 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:5]) + (" and more" if len(names) > 5 else "") or "none"
 
 
-def _check_fit(node: Node, blobs: Sequence[BlobProto], origin: str) -> None:
+def _pairs(
+    node: Node, blobs: Sequence[BlobProto], earlier: dict[Learnable, BlobProto], origin: str
+) -> Iterator[tuple[Learnable, BlobProto]]:
+    """A parameter that an earlier layer shares with this one need not be stored again."""
     advice = "To start this layer afresh, rename it."
-    if len(blobs) != len(node.parameters):
+    if len(blobs) > len(node.learnables) or any(each not in earlier for each in node.learnables[len(blobs) :]):
         needs = counted(len(node.parameters), "parameter")
         raise BlobwireError(f'Layer "{node.name}" has {needs}, but {origin} has {len(blobs)} for it. {advice}')
-    for blob, parameter in zip(blobs, node.parameters, strict=True):
-        if not fits(blob, parameter.shape):
+    for blob, parameter, learnable in zip(blobs, node.parameters, node.learnables, strict=False):
+        shape = _stored_shape(blob)
+        if fits(blob, parameter.shape):
+            yield learnable, blob
+        elif _count(blob) == math.prod(shape):
             raise BlobwireError(
                 f'Layer "{node.name}" needs a parameter of {format_shape(parameter.shape)}, '
-                f"but {origin} has {format_shape(binary.blob_to_array(blob).shape)}. {advice}"
+                f"but {origin} has {format_shape(shape)}. {advice}"
+            )
+        elif _count(blob) or learnable not in earlier:
+            raise BlobwireError(
+                f'{origin} is damaged: a parameter of layer "{node.name}" is {format_shape(shape)}, '
+                f"but holds {counted(_count(blob), 'value')}."
             )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...proto import binary, prototxt
+from ...proto import prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
@@ -18,6 +18,7 @@ from ..data.images import Colour, array_to_picture, picture_to_array, read_pictu
 from ..data.transformer import Transformer
 from ..net import Net
 from ..problems import format_shape
+from ..weights import read_weights
 from .deploy import deploy_net, prediction_layers, source_layer
 from .digit_pictures import read_digit
 from .preprocessing import find_preprocessing
@@ -57,7 +58,7 @@ class Classifier:
         if isinstance(weights, Net):
             folder, trained = folder or weights.folder, weights.definition
         else:
-            trained = binary.read_weights(weights)
+            trained = read_weights(weights)
         layers = prediction_layers(model)
         self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
