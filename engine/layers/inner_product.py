@@ -15,10 +15,10 @@ def product_backward(
     ops: Program, gradient: Tensor, x: Variable, axis: int, weights: Variable, bias: Variable | None = None
 ) -> None:
     """The wanted gradients of x weightsᵀ + bias, where x is flattened from `axis` on."""
-    if x.wants_gradient:
-        ops.matmul(x.diff.as_matrix(axis), gradient, weights.data)
     if bias is not None and bias.wants_gradient:
         ops.sum(bias.diff, gradient, accumulate=True)
+    if x.wants_gradient:
+        ops.matmul(x.diff.as_matrix(axis), gradient, weights.data)
     if weights.wants_gradient:
         ops.matmul(weights.diff, gradient.transpose(), x.data.as_matrix(axis), accumulate=True)
 

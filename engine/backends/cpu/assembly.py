@@ -101,15 +101,20 @@ class Assembly:
             address = TASK * (4 * tensor.buffer.shape[1]) + self._view(tensor).address
         else:
             address = ITEM * (4 * tensor.strides[0] * chain.slice_size) + self._view(tensor).address
-        return View(address, (entries, *tensor.shape[1:]), tensor.strides)
+        return View(address, (entries, *tensor.shape[1:]), tensor.strides, ITEM * chain.slice_size)
 
     def _chain_calls(self, chain: Chain, entries: int) -> list[Call]:
         calls = []
         for step in chain.steps if entries else ():
             assert isinstance(step, Step)
             is_sum = not step.outputs[0].strides[0]
-            outputs = [self._sliced_view(each, chain, entries, is_sum and _tasks(chain) > 1) for each in step.outputs]
-            inputs = [self._sliced_view(each, chain, entries, False) for each in step.inputs]
+            outputs, inputs = (
+                [
+                    self._view(each) if each in step.uncut else self._sliced_view(each, chain, entries, is_partial)
+                    for each in tensors
+                ]
+                for tensors, is_partial in ((step.outputs, is_sum and _tasks(chain) > 1), (step.inputs, False))
+            )
             calls.append(step.call(outputs, inputs, POSITION * is_sum + step.accumulate, Grid(1)))
         return calls
 

@@ -60,6 +60,7 @@ class View(NamedTuple):
     address: Number
     shape: Shape
     strides: Shape
+    first: Number = 0  # if it was cut along axis 0: where
 
     def at(self, offset: Number) -> Number:
         return self.address + offset * 4
@@ -164,6 +165,15 @@ class Step(Operation):
     def cycles(self) -> float:
         """Roughly, on one thread."""
         return max(tensor.count for tensor in self.outputs + self.inputs) * len(self.outputs + self.inputs) / 8
+
+    @property
+    def entries(self) -> int:
+        return self.outputs[0].shape[0]
+
+    @property
+    def uncut(self) -> tuple[Tensor, ...]:
+        """Tensors with another axis 0, which the step gets whole. No two entries write the same element."""
+        return ()
 
     def least_slice(self) -> int | None:
         """The fewest entries of axis 0 on which it works well, or None if it cannot be cut along that axis."""

@@ -22,6 +22,7 @@ from .machine import LANES
 Floats = Annotated[Any, types.CPointer(types.float32)]
 Integers = Annotated[Any, types.CPointer(types.int64)]
 
+_COMPILED = ("machine", "compiling", "vectors", "arithmetic", "primitives", "runner", "crew")  # besides kernels/
 _lock = threading.RLock()
 
 
@@ -29,7 +30,7 @@ _lock = threading.RLock()
 def cache_folder() -> Path:
     """Named after the sources, because numba does not notice an edit to a kernel's helpers."""
     here, digest = Path(__file__).parent, hashlib.sha256(f"{LANES} {numba.__version__}".encode())
-    shared = [here / name for name in ("machine.py", "compiling.py", "vectors.py", "arithmetic.py", "runner.py")]
+    shared = [here / f"{name}.py" for name in _COMPILED]
     for source in [*shared, here.parent.parent / "formula.py", *sorted(here.glob("kernels/*.py"))]:
         digest.update(source.read_bytes())
     root = os.environ.get("BLOBWIRE_CACHE_DIR") or platformdirs.user_cache_dir("blobwire", appauthor=False)

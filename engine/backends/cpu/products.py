@@ -96,7 +96,7 @@ def lower_matmul(steps: Steps, matrices: Matrices, finish: Finish, uses: Callabl
         else:
             _finished(steps, c, finish, lambda plain: _multiply(steps, Matrices(plain, a, b).flipped(), Finish()))
     else:
-        _multiply(steps, matrices, finish)
+        _multiply(steps, matrices, finish, is_updated=b.buffer.persistent and uses(b) == 1)
 
 
 def _finished(steps: Steps, c: Tensor, finish: Finish, write: Callable[[Tensor], None]) -> None:
@@ -112,13 +112,18 @@ def _finished(steps: Steps, c: Tensor, finish: Finish, write: Callable[[Tensor],
         steps.copy(c, result, accumulate=True)
 
 
-def _multiply(steps: Steps, matrices: Matrices, finish: Finish) -> None:
+def _multiply(steps: Steps, matrices: Matrices, finish: Finish, *, is_updated: bool = False) -> None:
     c, a, b = matrices
     # Rows that lie a large power of two apart fall on few cache sets.
     collides = b.strides[0] % 512 == 0 and b.shape[0] > 32 and c.shape[0] > 48
-    b, panel_stride = steps.packed(b) if collides or not has_unit_columns(b) else (b, 0)
+    # Weights can then be taken a few rows at a time through this product, their gradient and their update.
+    by_depth = is_updated and has_unit_columns(b) and b.count > 6 * c.count
+    b, panel_stride = steps.packed(b) if (collides and not by_depth) or not has_unit_columns(b) else (b, 0)
 
     def write(target: Tensor, finish: Finish) -> None:
+        if by_depth and finish == Finish(accumulate=finish.accumulate):
+            product(steps, target[None], a.transpose()[..., None], b[:, None], finish)
+            return
         addend = None if finish.addend is None else finish.addend[:, None]
         finish = Finish(finish.bias, addend, finish.rectifies, finish.accumulate)
         product(steps, target[:, None], a[:, :, None], b, finish, panel_stride=panel_stride)

@@ -7,27 +7,34 @@ a task. Results depend on how items fall into tasks, never on which thread ran t
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import sys
-import threading
+import math
+import weakref
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from .calls import FIRST_GRID_COUNTER, THREAD, Call, Frame, Linear
-from .compiling import Integers, Kernel, own_cache
-from .machine import IS_X86, THREADS
-from .vectors import INDEX, INT32, Emitter, Value, inline
+from .compiling import Integers, Kernel
+from .crew import Crew
+from .machine import THREADS
+from .primitives import (
+    FLUSH_DENORMALS,
+    GIVE_WAY,
+    LINE,
+    atomic,
+    call,
+    call_with_frame,
+    pause,
+    peek,
+    pointer,
+    swap_float_mode,
+)
 
-_PASSED = 26  # arguments in every call; a kernel that takes fewer ignores the rest, as C's conventions allow
 _COUNTERS = 96  # where a thread's counters start, after its arguments
 _FRAME = 160
-_LINE = 8  # numbers in a cache line
 _SPINS_BEFORE_HELPING, _SPINS_BEFORE_YIELDING = 16, 2000
 
 # A routine's header, a stage's record and a call's record
@@ -36,56 +43,6 @@ _ITEMS, _TASKS, _FLAGS, _CALLS, _LAST_CALLS, _END, _STAGE = range(7)
 _KERNEL, _CELLS, _ADVANCE, _LOOPS, _ARGUMENTS, _TERMS, _CAPS, _CALL = range(8)
 
 _frames = np.zeros((THREADS, _FRAME), np.int64)
-_lock = threading.Lock()  # numba's fallback threading layer aborts if two threads enter it
-_give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined,unused-ignore]
-
-
-@inline()
-def _call(emit: Emitter, function: Value, *arguments: Value) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    emit.builder.call(emit.builder.inttoptr(function, signature.as_pointer()), arguments)
-
-
-@inline()
-def _call_with_frame(emit: Emitter, function: Value, frame: Value) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [INDEX] * _PASSED)
-    arguments = [emit.item(frame, position) for position in range(_PASSED)]
-    emit.builder.call(emit.builder.inttoptr(function, signature.as_pointer()), arguments)
-
-
-@inline(types.CPointer(types.int64))
-def _pointer(emit: Emitter, address: Value) -> Value:
-    return emit.builder.inttoptr(address, INDEX.as_pointer())
-
-
-@inline(types.int64)
-def _peek(emit: Emitter, pointer: Value, offset: Value) -> Value:
-    return emit.builder.load_atomic(emit.at(pointer, offset), "acquire", 8)
-
-
-@inline(types.int64)
-def _atomic(emit: Emitter, operation: str, pointer: Value, offset: Value, operand: Value) -> Value:
-    return emit.builder.atomic_rmw(operation, emit.at(pointer, offset), operand, "acq_rel")
-
-
-@inline()
-def _pause(emit: Emitter) -> None:
-    if IS_X86:
-        emit.call("llvm.x86.sse2.pause", ir.VoidType())
-
-
-@inline(types.int64)
-def _swap_float_mode(emit: Emitter, mode: Value) -> Value:
-    """Sets x86's floating-point control word, and returns the old one."""
-    if not IS_X86:
-        return mode
-    old, new = emit.variable(INT32(0)), emit.variable(emit.builder.trunc(mode, INT32))
-    emit.call("llvm.x86.sse.stmxcsr", ir.VoidType(), old)
-    emit.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), new)
-    return emit.builder.zext(emit.builder.load(old), INDEX)
-
-
-_FLUSH_DENORMALS = 0x9FC0  # they would slow late training many times over
 
 
 @numba.extending.register_jitable(error_model="numpy", _nrt=False)
@@ -99,25 +56,26 @@ def _run_call(code: Integers, at: int, frame: Integers) -> int:
     first = frame[_COUNTERS + 2] * code[at + _ADVANCE]
     for cell in range(first, first + code[at + _CELLS]):
         rest = np.uint64(cell)
-        for loop in range(arguments - sizes - 1, -1, -1):
+        for loop in range(arguments - sizes - 1, 0, -1):
             size = np.uint64(code[sizes + loop])
             frame[_COUNTERS + FIRST_GRID_COUNTER + loop] = rest % size
             rest //= size
+        frame[_COUNTERS + FIRST_GRID_COUNTER] = rest
         for argument in range(terms - arguments):
             frame[argument] = code[arguments + argument]
         for term in range(terms, caps, 3):
             frame[code[term]] += code[term + 1] * frame[_COUNTERS + code[term + 2]]
         for cap in range(caps, end, 2):
             frame[code[cap]] = min(frame[code[cap]], code[cap + 1])
-        _call_with_frame(code[at + _KERNEL], frame)
+        call_with_frame(code[at + _KERNEL], frame)
     return end
 
 
 @numba.extending.register_jitable(error_model="numpy", _nrt=False)
-def _try_task(code: Integers, stage: int, task: int, frame: Integers) -> None:
-    flags, run = code[stage + _FLAGS], code[_RUN]
-    claim = flags + (task + 1) * _LINE
-    if _peek(code, claim) == run or _atomic("xchg", code, claim, run) == run:
+def _try_task(code: Integers, stage: int, task: int, frame: Integers, run: int) -> None:
+    flags = code[stage + _FLAGS]
+    claim = flags + (task + 1) * LINE
+    if peek(code, claim) >= run or atomic("max", code, claim, run) >= run:
         return
     items, tasks = code[stage + _ITEMS], code[stage + _TASKS]
     first = items * task // tasks
@@ -129,45 +87,38 @@ def _try_task(code: Integers, stage: int, task: int, frame: Integers) -> None:
             at, end = end, code[stage + _END]
         while at < end:
             at = _run_call(code, at, frame)
-    _atomic("add", code, flags, 1)
+    atomic("add", code, flags, 1)
 
 
 @Kernel
-def _work(code: Integers, thread: int) -> None:
-    threads, frame = code[_THREADS], _pointer(code[_FRAMES] + thread * _FRAME * 8)
+def _work(code: Integers, thread: int, run: int) -> None:
+    threads, frame = code[_THREADS], pointer(code[_FRAMES] + thread * _FRAME * 8)
     frame[_COUNTERS] = thread
-    mode = _swap_float_mode(_FLUSH_DENORMALS)
+    mode = swap_float_mode(FLUSH_DENORMALS)
     for stage in range(_HEADER, _HEADER + code[_STAGES] * _STAGE, _STAGE):
         tasks = code[stage + _TASKS]
         first, end = (tasks * thread + threads - 1) // threads, (tasks * (thread + 1) + threads - 1) // threads
         for task in range(first, end):
-            _try_task(code, stage, task, frame)
+            _try_task(code, stage, task, frame, run)
         spins = 0
-        while _peek(code, code[stage + _FLAGS]) < tasks * code[_RUN]:
+        while peek(code, code[stage + _FLAGS]) < tasks * run:
             spins += 1
-            _pause()
+            pause()
             if spins == _SPINS_BEFORE_HELPING:
                 for back in range(tasks):
-                    _try_task(code, stage, (first + tasks - 1 - back) % tasks, frame)
+                    _try_task(code, stage, (first + tasks - 1 - back) % tasks, frame, run)
             elif spins > _SPINS_BEFORE_YIELDING:
-                _call(code[_YIELD])
-    _swap_float_mode(mode)
-
-
-def _launch(work: int, code: int, threads: int) -> None:
-    _pointer(code)[_RUN] += 1
-    if threads == 1:
-        _call(work, code, 0)
-    else:
-        for thread in numba.prange(threads):
-            _call(work, code, thread)
+                call(code[_YIELD])
+    swap_float_mode(mode)
 
 
 @functools.cache
-def launcher() -> Any:
-    with own_cache():
-        launch = numba.njit("void(int64, int64, int64)", parallel=True, nogil=True, cache=True)(_launch)
-    return functools.partial(launch, _work.address)
+def crew() -> Crew:
+    return Crew(_work)
+
+
+def _release(code: np.ndarray) -> None:
+    crew().withdraw(code.ctypes.data)
 
 
 class Stage(NamedTuple):
@@ -187,20 +138,20 @@ class Routine:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self._tables: list[object] = []  # kept alive for as long as their addresses are in use
         self._threads = THREADS if any(stage.tasks > 1 for stage in stages) else 1
-        give_way = ctypes.cast(_give_way, ctypes.c_void_p).value or 0
-        code = [0, self._threads, len(stages), _frames.ctypes.data, give_way] + [0] * (_STAGE * len(stages))
+        code = [0, self._threads, len(stages), _frames.ctypes.data, GIVE_WAY] + [0] * (_STAGE * len(stages))
         for number, stage in enumerate(stages):
-            flags = len(code) + _LINE
-            code += [0] * (_LINE * (stage.tasks + 2))
+            flags = len(code) + LINE
+            code += [0] * (LINE * (stage.tasks + 2))
             record = [stage.items, stage.tasks, flags]
             for calls in (stage.calls, stage.last_calls):
                 record.append(len(code))
-                for call in calls:
-                    code += self._encode(call, stage.items if stage.shares_grid else 1, stage.shares_grid)
+                for each in calls:
+                    code += self._encode(each, stage.items if stage.shares_grid else 1, stage.shares_grid)
             start = _HEADER + number * _STAGE
             code[start : start + _STAGE] = [*record, len(code)]
         self._code = np.array(code, np.int64)
-        self._launch = functools.partial(launcher(), self._code.ctypes.data, self._threads)
+        self._run = functools.partial(crew().run, self._code.ctypes.data, self._threads > 1)
+        weakref.finalize(self, _release, self._code).atexit = False
 
     def _encode(self, call: Call, items: int, advances: bool) -> list[int]:
         bases, terms, caps = [], [], []
@@ -218,10 +169,9 @@ class Routine:
         sizes = call.grid.sizes
         if len(bases) > _COUNTERS or len(sizes) > _FRAME - _COUNTERS - FIRST_GRID_COUNTER:
             raise ValueError("an operation has too many operands")
-        cells = int(np.prod(sizes, dtype=np.int64)) // items
+        cells = math.prod(sizes) // items
         counts = [len(sizes), len(bases), len(terms) // 3, len(caps) // 2]
         return [call.kernel.address, cells, cells if advances else 0, *counts, *sizes, *bases, *terms, *caps]
 
     def __call__(self) -> None:
-        with _lock:
-            self._launch()
+        self._run()

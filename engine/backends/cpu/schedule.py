@@ -47,10 +47,11 @@ def _least_slice(step: Operation) -> int | None:
         or step.cycles() < WORTH_SHARING / 4
     ):
         return None
-    entries, least = step.outputs[0].shape[0], step.least_slice()
+    entries, least = step.entries, step.least_slice()
     if entries < 2 or least is None:
         return None
-    if not all(is_per_entry(each) if each.strides[0] else each.buffer.count <= _LARGEST_SUM for each in step.outputs):
+    outputs = [each for each in step.outputs if each not in step.uncut]
+    if not all(is_per_entry(each) if each.strides[0] else each.buffer.count <= _LARGEST_SUM for each in outputs):
         return None
     least = max(least, ceiling(_LEAST_CYCLES_A_CALL * entries, int(step.cycles())))
     return least if _even_slice(entries, least, least) else None
@@ -78,25 +79,27 @@ class Chain(Accesses):
     entries: int = 0
     least: int = 1
     largest: int = 1  # an entry's share of any one buffer
-    across: dict[Buffer, int] = field(default_factory=dict)  # what is not used entry by entry, and its size
+    across: dict[Buffer, int] = field(
+        default_factory=dict
+    )  # what is not used entry by entry, and how much stays in cache
 
-    def accepts(self, step: Operation, least: int) -> bool:
-        if step.outputs[0].shape[0] != self.entries or not _even_slice(self.entries, *[max(least, self.least)] * 2):
+    def accepts(self, step: Step, least: int) -> bool:
+        if step.entries != self.entries or not _even_slice(self.entries, *[max(least, self.least)] * 2):
             return False
         for tensor in step.inputs + step.outputs:
             writes = tensor in step.outputs
             clashes = tensor.buffer in self.written or (writes and tensor.buffer in self.read)
-            if clashes and (tensor.buffer in self.across or not is_per_entry(tensor)):
+            if clashes and (tensor.buffer in self.across or tensor in step.uncut or not is_per_entry(tensor)):
                 return False
         return True
 
-    def extend(self, step: Operation, least: int) -> None:
+    def extend(self, step: Step, least: int) -> None:
         self.add(step)
-        self.entries, self.least = step.outputs[0].shape[0], max(self.least, least)
-        self.largest = max(self.largest, *(abs(each.strides[0]) for each in step.inputs + step.outputs))
-        self.across.update(
-            {each.buffer: distinct(each) for each in step.inputs + step.outputs if not is_per_entry(each)}
-        )
+        self.entries, self.least = step.entries, max(self.least, least)
+        cut = [each for each in step.inputs + step.outputs if each not in step.uncut]
+        self.largest = max(self.largest, *(abs(each.strides[0]) for each in cut))
+        self.across.update({each.buffer: distinct(each) for each in cut if not is_per_entry(each)})
+        self.across.update({each.buffer: 0 for each in step.uncut})
 
     def would_overflow(self, other: Chain) -> bool:
         """Whether the two would fit the cache much better apart than together."""
@@ -127,15 +130,12 @@ class _Scheduler:
         slices = [_least_slice(step) for step in group]
         coming = Chain()
         for step, least in zip(group, slices, strict=True):
-            if least is not None:
+            if isinstance(step, Step) and least is not None:
                 coming.extend(step, least)
         must_cut = any(isinstance(step, ProductStep) for step in coming.steps) and self.chain.would_overflow(coming)
         for step, least in zip(group, slices, strict=True):
-            if least is not None and (must_cut or any(map(self.after.precedes, coming.steps))):
+            if step in coming.steps[:1] and (must_cut or any(map(self.after.precedes, coming.steps))):
                 self.finish_chain()
-                must_cut = False
-            if least is not None:
-                coming.steps.clear()
             self.take(step, least)
 
     def take(self, step: Operation, least: int | None) -> None:

@@ -7,7 +7,7 @@ channels. A stride is removed first: the pixels between two steps of the window 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...buffer import ALIGNMENT, Shape
 from ...formula import Formula
@@ -18,7 +18,7 @@ from .calls import ceiling
 from .convolution import grouped, grouped_filters
 from .interpolation import evaluation, interpolation
 from .kernels.tiles import TileStep
-from .machine import CACHE_FLOATS, LANES
+from .machine import CACHE_FLOATS, LANES, THREADS
 from .products import Finish, product, write_result
 from .steps import Steps, has_unit_columns
 
@@ -37,6 +37,7 @@ class Winograd:
     taps: int
     step: int
     tiles: Shape  # rows and columns
+    by_rows: bool = False  # a chain takes a few rows of tiles at a time, instead of whole images
 
     @property
     def points(self) -> int:
@@ -48,7 +49,10 @@ class Winograd:
         return 64 if self.points > 6 else 512
 
     def convolve(self, steps: Steps, y: Tensor, x: Tensor, filters: Tensor, finish: Finish) -> None:
-        results = self._times_filters(steps, self._image_tiles(steps, x), self._unit_stride(steps, filters))
+        self._slide(steps, y, x, self._unit_stride(steps, filters), finish)
+
+    def _slide(self, steps: Steps, y: Tensor, x: Tensor, filters: Tensor, finish: Finish) -> None:
+        results = self._times_filters(steps, self._image_tiles(steps, x), filters)
         formula = evaluation(self.points, self.step, transposed=True)
 
         def write(target: Tensor, finish: Finish) -> None:
@@ -56,7 +60,7 @@ class Winograd:
             output, *inputs = (grouped(each, self.groups) for each in (target, *extras))
             steps.add(
                 TileStep(
-                    (output,), (self._unfolded(results, (1, 1)), *inputs), formula, self.step,
+                    (output,), (self._unfolded(results, (1, 1)), *inputs), formula, self.step, by_rows=self.by_rows,
                     has_bias=finish.bias is not None, has_addend=finish.addend is not None,
                     rectifies=finish.rectifies, accumulate=finish.accumulate,
                 )
@@ -66,9 +70,17 @@ class Winograd:
 
     def convolve_back(self, steps: Steps, x: Tensor, y: Tensor, filters: Tensor, finish: Finish) -> None:
         swapped = self._unit_stride(steps, filters).move_axis(-1, -2)
-        results = self._unfolded(
-            self._times_filters(steps, self._response_tiles(steps, y), swapped), self.window.stride
-        )
+        if self.by_rows and self.window.stride == (1, 1):
+            window = replace(self.window, pad=tuple(self.taps - 1 - pad for pad in self.window.pad))
+            mirrored = replace(self, window=window, tiles=tuple(ceiling(side, self.step) for side in x.shape[1:3]))
+            mirrored._slide(steps, x, y, swapped[:, ::-1, ::-1], finish)
+        else:
+            replace(self, by_rows=False)._scatter(steps, x, y, swapped, finish)
+
+    def _scatter(self, steps: Steps, x: Tensor, y: Tensor, filters: Tensor, finish: Finish) -> None:
+        """The transpose of `_slide`. It shares a transform with the filters' gradient, but its tiles overlap."""
+        results = self._times_filters(steps, self._response_tiles(steps, y), filters)
+        results = self._unfolded(results, self.window.stride)
 
         def write(target: Tensor, finish: Finish) -> None:
             if not finish.accumulate:
@@ -97,20 +109,24 @@ class Winograd:
 
         steps.on_filters(gather)
 
-    def _new_tiles(self, images: int, channels: int) -> Tensor:
-        """(N, groups, tiles, positions, channels)."""
+    def _new_tiles(self, entries: int, channels: int) -> Tensor:
+        """(images or rows, groups, tiles, positions, channels)."""
         positions, width = self.points**2, padded(channels, LANES)
-        tiles = Tensor.new((images, self.groups, math.prod(self.tiles), _odd_lines(positions * width)))
+        tiles = Tensor.new((entries, self.groups, math.prod(self.tiles[self.by_rows :]), _odd_lines(positions * width)))
         return tiles.view([*tiles.axes()[:-1], (positions, width), (channels, 1)])
 
     def _unfolded(self, tiles: Tensor, phases: Shape) -> Tensor:
-        return tiles.reshape(*tiles.shape[:2], *self.tiles, self.points, self.points, *phases, -1)
+        return tiles.reshape(
+            *tiles.shape[:2], -1, self.tiles[1], self.points, self.points, *phases, tiles.shape[-1] // math.prod(phases)
+        )
 
     def _transformed(self, steps: Steps, image: Tensor, formula: Formula, phases: Shape, pad: Shape) -> Tensor:
         def transform() -> Tensor:
             source = grouped(steps.readable(image, has_unit_columns), self.groups)
-            tiles = self._new_tiles(image.shape[0], source.shape[-1] * math.prod(phases))
-            steps.add(TileStep((self._unfolded(tiles, phases),), (source,), formula, self.step, pad))
+            tiles = self._new_tiles(
+                image.shape[0] * (self.tiles[0] if self.by_rows else 1), source.shape[-1] * math.prod(phases)
+            )
+            steps.add(TileStep((self._unfolded(tiles, phases),), (source,), formula, self.step, pad, self.by_rows))
             return tiles
 
         return steps.derived((self, formula), image, transform, lasting=False)
@@ -205,9 +221,11 @@ def choose(responses: Shape, filters: Shape, window: Window, groups: int, filter
             tiles * positions * vectors * 4.5
         )
 
-    methods = [
-        Winograd(window, groups, *taps, step, tuple(ceiling(side, step) for side in sides))
-        for step in TILE_SIZES.get(*taps, ())
-    ]
+    def tiling(size: int, step: int) -> Winograd:
+        tiles = tuple(ceiling(side, step) for side in sides)
+        per_image = math.prod(tiles) * groups * (step + size - 1) ** 2 * (phases * channels + outputs)
+        return Winograd(window, groups, size, step, tiles, per_image > CACHE_FLOATS // 2 or images < 2 * THREADS)
+
+    methods = [tiling(size, step) for size in taps for step in TILE_SIZES.get(size, ())]
     direct = _product_cycles(images * math.prod(sides), math.prod(filters[1:]), outputs, groups, filters_change)
     return min((method for method in methods if cycles(method) < 0.9 * direct), key=cycles, default=None)

@@ -73,6 +73,15 @@ def test_wide_convolution_with_small_square_filters(seed):
     check_convolution(draw, draw(1, 7, 24), draw(20, 47, 64, 130), draw(32, 50, 97), draw(1, 1, 2), size, window)
 
 
+@pytest.mark.parametrize("seed", range(50))
+def test_wide_convolution_with_strides_and_large_images(seed):
+    draw = Draw(seed)
+    kernel, stride = draw((2, 1), (3, 1), (3, 1), (4, 1), (5, 1), (4, 2), (5, 2), (7, 2), (11, 4))
+    window = op.Window((kernel, kernel), (stride, stride), (draw(0, 1, 3), draw(0, 2)), (1, 1))
+    size = (draw(23, 32, 45), draw(29, 40))
+    check_convolution(draw, draw(1, 2, 5), draw(12, 32, 37), draw(32, 70), draw(1, 1, 2), size, window)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_pooling_and_its_gradients(seed):
     draw = Draw(seed)

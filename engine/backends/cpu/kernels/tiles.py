@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ....buffer import Shape
 from ....formula import Formula
+from ....tensor import Tensor
 from ..arithmetic import as_text, evaluate, from_text
 from ..calls import Argument, Call, Grid, Number, Step, View, ceiling
 from ..compiling import Floats, Integers, Kernel
@@ -26,7 +27,7 @@ _OUTSIDE = -(1 << 40)  # in a table of offsets; still negative when any real off
 def _transform_tile(
     emit: Emitter, text: str, direction: str,
     source: Value, source_rows: Value, source_columns: Value, target: Value, target_rows: Value, target_columns: Value,
-    row: Value, column: Value, lane: Value, lanes: Value,
+    source_row: Value, target_row: Value, column: Value, lane: Value, lanes: Value,
     zeros: Value, bias: Value, addend: Value, adds: Value, rectifies: Value,
 ) -> None:  # fmt: skip
     builder, formula = emit.builder, from_text(text)
@@ -34,7 +35,7 @@ def _transform_tile(
     source_rows, source_columns, target_rows, target_columns = (
         emit.at(table, builder.mul(tile, INDEX(size)))
         for table, tile, size in zip(
-            (source_rows, source_columns, target_rows, target_columns), (row, column) * 2, (given, given, made, made),
+            (source_rows, source_columns, target_rows, target_columns), (source_row, column, target_row, column), (given, given, made, made),
             strict=True,
         )
     )  # fmt: skip
@@ -72,14 +73,15 @@ def tile_kernel(formula: Formula, inwards: bool) -> Kernel:
     def transform(
         source: Floats, target: Floats, bias: Floats, addend: Floats, zeros: Floats,
         source_rows: Integers, source_columns: Integers, target_rows: Integers, target_columns: Integers,
-        first_row: int, rows: int, columns: int, first_lane: int, lanes: int, has_bias: int, adds: int, rectifies: int,
+        first_row: int, rows: int, earlier_rows: int, columns: int, first_lane: int, lanes: int,
+        has_bias: int, adds: int, rectifies: int,
     ) -> None:  # fmt: skip
         for row in range(first_row, first_row + rows):
             for column in range(columns):
                 for lane in range(first_lane, first_lane + lanes, LANES):
                     _transform_tile(
                         text, direction, source, source_rows, source_columns, target, target_rows, target_columns,
-                        row, column, lane, first_lane + lanes,
+                        row + earlier_rows * inwards, row + earlier_rows * (not inwards), column, lane, first_lane + lanes,
                         zeros, floats_at(bias, lane) if has_bias else zeros, addend, adds, rectifies,
                     )  # fmt: skip
 
@@ -109,6 +111,9 @@ class TileStep(Step):
     formula: Formula
     step: int
     pad: Shape = (0, 0)
+    by_rows: bool = (
+        False  # the tiles are (N * rows, groups, 1, columns, ...), so that a chain can take part of an image
+    )
     has_bias: bool = False
     has_addend: bool = False
     rectifies: bool = False
@@ -116,6 +121,14 @@ class TileStep(Step):
     @property
     def inwards(self) -> bool:
         return self.outputs[0].ndim > self.inputs[0].ndim
+
+    @property
+    def entries(self) -> int:
+        return (self.outputs if self.inwards else self.inputs)[0].shape[0]
+
+    @property
+    def uncut(self) -> tuple[Tensor, ...]:
+        return tuple(each for each in self.outputs + self.inputs if self.by_rows and each.ndim == 5)
 
     def cycles(self) -> float:
         *others, channels = (self.outputs if self.inwards else self.inputs)[0].shape
@@ -126,20 +139,28 @@ class TileStep(Step):
         image, tiles = (source, target) if self.inwards else (target, source)
         size = self.formula.inputs if self.inwards else len(self.formula.results)
         bias, addend = extras[0] if self.has_bias else target, extras[-1] if self.has_addend else target
+        counts = (self.entries // image.shape[0] if self.by_rows else tiles.shape[2], tiles.shape[3])
         pixels, positions = [], []
-        for axis in (2, 3):
-            geometry = tiles.shape[axis], tiles.shape[axis + 4], size, self.step, self.pad[axis - 2]
-            pixels.append(_pixels(*geometry, image.shape[axis], image.strides[axis]))
+        for axis, count, pad in zip((2, 3), counts, self.pad, strict=True):
+            pixels.append(
+                _pixels(count, tiles.shape[axis + 4], size, self.step, pad, image.shape[axis], image.strides[axis])
+            )
             order = (axis, axis + 4, axis + 2)
             positions.append(_positions(*(tuple(each[n] for n in order) for each in (tiles.shape, tiles.strides))))
-        entry, group = grid.counter(image.shape[0]), grid.counter(image.shape[1])
+        if self.by_rows:
+            pixels[0] = np.add.outer(np.arange(image.shape[0], dtype=np.int64) * image.strides[0], pixels[0])
+        entry, group = grid.counter(tiles.shape[0]), grid.counter(image.shape[1])
         rows, columns = (tiles.shape[axis] * tiles.shape[axis + 4] for axis in (2, 3))
         overlaps = not self.inwards and size > self.step
         arguments: list[Argument] = [
-            *(view.at(entry * view.strides[0] + group * view.strides[1]) for view in (source, target, bias, addend)),
+            *(
+                view.at(entry * view.strides[0] * (view is tiles or not self.by_rows) + group * view.strides[1])
+                for view in (source, target, bias, addend)
+            ),
             ZEROS,
             *(pixels + positions if self.inwards else positions + pixels),
             *((0, rows) if overlaps else grid.shared_blocks(rows)),
+            (entry + tiles.first) * rows * self.by_rows,
             columns,
             *grid.shared_blocks(image.shape[-1], LANES),
             *(self.has_bias, accumulate + self.has_addend, self.rectifies),
