@@ -5,17 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..proto import binary, files
 from ..proto.errors import BlobwireError
-from ..proto.messages import NetParameter, SolverState
+from ..proto.messages import BlobProto, SolverState
 from .buffer import Buffer
 from .graph import Node
 
 _KINDS = {"data": "weights file", "history": "solver state"}  # by the group that each always has
+
+Stored = BlobProto | np.ndarray
+
+
+class StoredLayer(NamedTuple):
+    """A shared parameter is stored only for its first user, and is an empty BlobProto for the others."""
+
+    name: str
+    blobs: list[Stored]
 
 
 def is_hdf5(path: Path) -> bool:
@@ -49,23 +58,27 @@ def _writing(path: Path) -> Iterator[Any]:
         yield file
 
 
-def read_weights(path: Path) -> NetParameter:
-    """A shared parameter is stored only for its first user, and is an empty blob for the others."""
-    net = NetParameter()
+def read_weights(path: Path) -> list[StoredLayer]:
+    layers = []
 
     def add(name: str, group: Any) -> None:
         members = group.items() if hasattr(group, "items") else ()
         stored = {int(key): member for key, member in members if key.isdecimal() and hasattr(member, "shape")}
         if stored:
-            layer = net.layer.add(name=group.attrs.get("name", name))
-            for position in range(min(max(stored), 255) + 1):
-                blob = layer.blobs.add()
-                if position in stored:
-                    binary.store_array(blob, stored[position][()])
+            positions = range(min(max(stored), 255) + 1)
+            blobs = [_values(path, stored[position]) if position in stored else BlobProto() for position in positions]
+            layers.append(StoredLayer(group.attrs.get("name", name), blobs))
 
     with _reading(path, "data") as file:
         file["data"].visititems(add)  # a name such as conv1/7x7 is a group in a group
-    return net
+    return layers
+
+
+def _values(path: Path, dataset: Any) -> np.ndarray:
+    """A large array is mapped where possible, so that it is copied only once."""
+    if dataset.nbytes > 1 << 20 and dataset.dtype == np.float32 and (offset := dataset.id.get_offset()):
+        return np.memmap(path, np.float32, "r", offset, dataset.shape)
+    return np.asarray(dataset[()], np.float32)
 
 
 def write_weights(path: Path, nodes: Sequence[Node], *, diff: bool) -> None:

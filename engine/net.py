@@ -24,7 +24,7 @@ from .passes import Passes, blaming, reshape_node
 from .problems import format_shape, raise_errors
 from .random_stream import RandomStream
 from .state import net_state
-from .weights import LoadReport, load_parameters, parameters_to_proto, read_weights
+from .weights import LoadReport, caffemodel_parts, load_file, load_parameters
 
 
 class Net:
@@ -167,17 +167,17 @@ class Net:
         """Take parameters from a caffemodel, by layer name. On an error nothing is changed."""
         if isinstance(weights, NetParameter):
             return load_parameters(self.nodes, weights.layer, "the weights")
-        return load_parameters(self.nodes, read_weights(Path(weights)).layer, str(weights))
+        return load_file(self.nodes, Path(weights))
 
     def to_proto(self, *, diff: bool = False) -> NetParameter:
-        return parameters_to_proto(self.name, self.nodes, diff=diff)
+        return NetParameter.FromString(b"".join(caffemodel_parts(self.name, self.nodes, diff=diff)))
 
     def save(self, path: str | Path, *, diff: bool = False, hdf5: bool = False) -> None:
         """Write a caffemodel."""
         if hdf5:
             hdf5_snapshots.write_weights(Path(path), self.nodes, diff=diff)
         else:
-            binary.write_message(Path(path), self.to_proto(diff=diff))
+            binary.write_parts(Path(path), caffemodel_parts(self.name, self.nodes, diff=diff))
 
     def share_with(self, other: Net) -> list[str]:
         """Use the very parameters of `other`, by layer name. Returns the layers that it has none for."""

@@ -49,9 +49,10 @@ def write_snapshot(solver: Solver) -> Snapshot:
     if as_hdf5:  # the state comes last, so that it always has its companions
         hdf5_snapshots.write_state(snapshot.state, state, history)
     else:
+        parts: binary.Parts = [state.SerializeToString()]
         for buffer in history:
-            binary.store_array(state.history.add(), buffer.read())
-        binary.write_message(snapshot.state, state)
+            parts += binary.field_parts(SolverState, "history", binary.blob_parts(buffer.read()))
+        binary.write_parts(snapshot.state, parts)
     return snapshot
 
 

@@ -14,6 +14,7 @@ from ..proto.messages import BlobProto, LayerParameter, NetParameter
 from . import hdf5_snapshots
 from .buffer import Shape
 from .graph import Learnable, Node
+from .hdf5_snapshots import Stored, StoredLayer
 from .problems import counted, format_shape
 
 
@@ -26,34 +27,38 @@ class LoadReport:
     unused: list[str] = field(default_factory=list)  # in the file but not in the net
 
 
-def read_weights(path: Path) -> NetParameter:
+def load_file(nodes: Sequence[Node], path: Path) -> LoadReport:
     """A caffemodel of any age, binary or HDF5."""
-    return hdf5_snapshots.read_weights(path) if hdf5_snapshots.is_hdf5(path) else binary.read_weights(path)
+    if not hdf5_snapshots.is_hdf5(path):
+        return load_parameters(nodes, binary.read_weights(path).layer, str(path))
+    return load_parameters(nodes, hdf5_snapshots.read_weights(path), str(path))
 
 
-def _stored_shape(stored: BlobProto) -> Shape:
+def _stored_shape(stored: Stored) -> Shape:
+    if not isinstance(stored, BlobProto):
+        return stored.shape
     if binary.has_legacy_shape(stored):
         return stored.num, stored.channels, stored.height, stored.width
     return tuple(stored.shape.dim)
 
 
-def fits(stored: BlobProto, shape: Shape) -> bool:
+def fits(stored: Stored, shape: Shape) -> bool:
     """Old files give four sizes, padded with ones on the left."""
-    padding = 4 - len(shape) if binary.has_legacy_shape(stored) else 0
+    padding = 4 - len(shape) if isinstance(stored, BlobProto) and binary.has_legacy_shape(stored) else 0
     return _stored_shape(stored) == (1,) * padding + shape and _count(stored) == math.prod(shape)
 
 
-def _count(stored: BlobProto) -> int:
-    return len(stored.double_data or stored.data)
+def _count(stored: Stored) -> int:
+    return len(stored.double_data or stored.data) if isinstance(stored, BlobProto) else stored.size
 
 
-def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter], origin: str) -> LoadReport:
+def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter | StoredLayer], origin: str) -> LoadReport:
     """All or nothing. Layers that share a name are paired in order."""
-    stored: dict[str, deque[LayerParameter]] = defaultdict(deque)
+    stored: dict[str, deque[LayerParameter | StoredLayer]] = defaultdict(deque)
     for layer in layers:
         if layer.blobs:
             stored[layer.name].append(layer)
-    found: dict[Learnable, BlobProto] = {}
+    found: dict[Learnable, Stored] = {}
     learning = [node for node in nodes if node.learnables]
     for node in learning:
         if stored[node.name]:
@@ -67,7 +72,8 @@ def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter], ori
             f"The net has {_some(report.missing)}; the file has {_some(report.unused)}."
         )
     for learnable, blob in found.items():
-        learnable.blob.data_buffer.write(binary.blob_to_array(blob).reshape(learnable.blob.shape))
+        values = binary.blob_to_array(blob) if isinstance(blob, BlobProto) else blob
+        learnable.blob.data_buffer.write(values.reshape(learnable.blob.shape))
     return report
 
 
@@ -76,8 +82,8 @@ def _some(names: list[str]) -> str:
 
 
 def _pairs(
-    node: Node, blobs: Sequence[BlobProto], earlier: dict[Learnable, BlobProto], origin: str
-) -> Iterator[tuple[Learnable, BlobProto]]:
+    node: Node, blobs: Sequence[Stored], earlier: dict[Learnable, Stored], origin: str
+) -> Iterator[tuple[Learnable, Stored]]:
     """A parameter that an earlier layer shares with this one need not be stored again."""
     advice = "To start this layer afresh, rename it."
     if len(blobs) > len(node.learnables) or any(each not in earlier for each in node.learnables[len(blobs) :]):
@@ -99,16 +105,18 @@ def _pairs(
             )
 
 
-def parameters_to_proto(name: str, nodes: Sequence[Node], *, diff: bool) -> NetParameter:
-    net = NetParameter(name=name)
+def caffemodel_parts(name: str, nodes: Sequence[Node], *, diff: bool) -> binary.Parts:
+    parts: binary.Parts = [NetParameter(name=name).SerializeToString()]
     for node in nodes:
-        layer = net.layer.add()
+        layer = LayerParameter()
         layer.CopyFrom(node.layer.spec)
         layer.phase = node.layer.phase  # type: ignore[assignment]
         layer.bottom[:] = [link.name for link in node.bottoms]
         del layer.blobs[:]
+        content: binary.Parts = [layer.SerializeToString()]
         for parameter, each in zip(node.parameters, node.learnables, strict=True):
             data = each.blob.data_buffer.read().reshape(parameter.shape)
-            gradient = each.blob.diff_buffer.read().reshape(parameter.shape) if diff else None
-            binary.store_array(layer.blobs.add(), data, gradient)
-    return net
+            gradient = each.blob.diff_buffer.read() if diff else None
+            content += binary.field_parts(LayerParameter, "blobs", binary.blob_parts(data, gradient))
+        parts += binary.field_parts(NetParameter, "layer", content)
+    return parts

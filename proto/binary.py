@@ -8,11 +8,12 @@ from google.protobuf.message import DecodeError, EncodeError, Message
 from numpy.typing import ArrayLike
 
 from .errors import BlobwireError
-from .files import PathLike, read_bytes, write_bytes
+from .files import PathLike, atomic_write, read_bytes, write_bytes
 from .messages import BlobProto, Datum, NetParameter, SolverState
 from .upgrade import upgrade_net
 
 M = TypeVar("M", bound=Message)
+Parts = list[bytes | memoryview]  # a message's wire form in pieces, so that large arrays need not be copied
 
 _LEGACY_DIMS = ("num", "channels", "height", "width")
 
@@ -43,14 +44,36 @@ def store_array(blob: BlobProto, data: ArrayLike, diff: ArrayLike | None = None)
 
 def _merge_floats(message: Message, field: str, values: ArrayLike) -> None:
     # Parsing the packed wire form is about 40 times as fast as extending the field.
-    raw = np.asarray(values, dtype="<f4").tobytes()
-    header = bytearray([message.DESCRIPTOR.fields_by_name[field].number << 3 | 2])
-    length = len(raw)
-    while length >= 0x80:
-        header.append(length & 0x7F | 0x80)
-        length >>= 7
-    header.append(length)
-    message.MergeFromString(bytes(header) + raw)
+    message.MergeFromString(b"".join(_float_parts(type(message), field, values)))
+
+
+def _float_parts(kind: type[Message], field: str, values: ArrayLike) -> Parts:
+    return field_parts(kind, field, [np.ascontiguousarray(values, "<f4").reshape(-1).view(np.uint8).data])
+
+
+def field_parts(kind: type[Message], field: str, content: Parts) -> Parts:
+    """The wire form of a field that holds a message or packed numbers, given theirs."""
+    header = bytearray()
+    for number in (kind.DESCRIPTOR.fields_by_name[field].number << 3 | 2, sum(map(len, content))):
+        while number >= 0x80:
+            header.append(number & 0x7F | 0x80)
+            number >>= 7
+        header.append(number)
+    return [bytes(header), *content]
+
+
+def blob_parts(data: ArrayLike, diff: ArrayLike | None = None) -> Parts:
+    """The wire form of a BlobProto, with no copy of the arrays."""
+    shape = BlobProto(shape={"dim": np.shape(data)}).SerializeToString()
+    gradient = [] if diff is None else _float_parts(BlobProto, "diff", diff)
+    return [*_float_parts(BlobProto, "data", data), *gradient, shape]
+
+
+def write_parts(path: PathLike, parts: Parts) -> None:
+    if sum(map(len, parts)) >= 2**31:
+        raise BlobwireError(f"Cannot write {path}: a binary file holds at most 2 GB. Use snapshot_format: HDF5.")
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        file.writelines(parts)
 
 
 def datum_to_array(datum: Datum) -> np.ndarray:
@@ -110,16 +133,19 @@ _KINDS: dict[type[Message], tuple[str, tuple[str, ...]]] = {
 
 def _read(path: PathLike, kind: type[M]) -> M:
     what = _KINDS[kind][0]
-    data = read_bytes(path, what)
+    try:
+        data = np.fromfile(path, np.uint8).data  # numpy's memory has large pages, and fills five times as fast
+    except OSError:
+        data = memoryview(read_bytes(path, what))  # which says why
     message = _decode(data, kind)
     if message is None:
-        raise BlobwireError(f"Cannot read the {what} {path}: {_describe(data)}.")
+        raise BlobwireError(f"Cannot read the {what} {path}: {_describe(bytes(data))}.")
     return message
 
 
-def _decode(data: bytes, kind: type[M]) -> M | None:
+def _decode(data: bytes | memoryview, kind: type[M]) -> M | None:
     try:
-        message = kind.FromString(data)
+        message = kind.FromString(data)  # type: ignore[arg-type]
     except DecodeError:
         return None
     present = {field.name for field, _ in message.ListFields()}

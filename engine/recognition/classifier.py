@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...proto import prototxt
+from ...proto import binary, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
 from ..data.images import Colour, array_to_picture, picture_to_array, read_picture, resize_image
 from ..data.transformer import Transformer
+from ..hdf5_snapshots import is_hdf5
 from ..net import Net
 from ..problems import format_shape
-from ..weights import read_weights
 from .deploy import deploy_net, prediction_layers, source_layer
 from .digit_pictures import read_digit
 from .preprocessing import find_preprocessing
@@ -58,14 +58,16 @@ class Classifier:
         if isinstance(weights, Net):
             folder, trained = folder or weights.folder, weights.definition
         else:
-            trained = read_weights(weights)
+            trained = NetParameter() if is_hdf5(Path(weights)) else binary.read_weights(weights)
         layers = prediction_layers(model)
         self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
         shape = (1, *self._transformer.shape(self.preprocessing.stored))
         self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device)
         require_weights(
-            self.net.share_with(weights) if isinstance(weights, Net) else self.net.load_weights(trained).missing
+            self.net.share_with(weights)
+            if isinstance(weights, Net)
+            else self.net.load_weights(trained if trained.layer else weights).missing
         )
         self._input = np.empty(shape, np.float32)
         last = self.net.nodes[-1].layer.spec
