@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -93,10 +94,23 @@ class Emitter:
     def scratch(self, vectors: int) -> Value:
         return self.builder.bitcast(cgutils.alloca_once(self.builder, VECTOR, size=vectors), FLOAT.as_pointer())
 
-    def loop(self, stop: Value | int, step: int = 1) -> Any:
-        """A `with` block that gives the index, and a count of the rounds."""
-        end = INDEX(stop) if isinstance(stop, int) else stop
-        return cgutils.for_range_slice(self.builder, INDEX(0), end, INDEX(step))
+    @contextlib.contextmanager
+    def loop(self, stop: Value | int, step: int = 1) -> Iterator[Value]:
+        """Gives the index. LLVM must not unroll it, because a tile's sums would no longer fit the registers."""
+        builder, counter = self.builder, self.variable(INDEX(0))
+        test, body, end = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        index = builder.load(counter)
+        builder.cbranch(self.less(index, stop), body, end)
+        builder.position_at_end(body)
+        yield index
+        builder.store(builder.add(index, INDEX(step), flags=["nsw"]), counter)
+        hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+        identity = ir.MDValue(builder.module, (), str(len(builder.module.metadata)))
+        identity.operands = (identity, hint)
+        builder.branch(test).set_metadata("llvm.loop", identity)
+        builder.position_at_end(end)
 
 
 class _VectorType(types.Type):

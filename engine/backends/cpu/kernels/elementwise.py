@@ -65,9 +65,9 @@ class _Operands:
 def _map_rows(emit: Emitter, text: str, kinds: str, frame: Value, rows: Value, columns: Value) -> None:
     builder, operands = emit.builder, _Operands(emit, text, kinds, frame)
     whole = builder.and_(columns, INDEX(-LANES))
-    with emit.loop(rows) as (row, _):
+    with emit.loop(rows) as row:
         pointers, targets = operands.input_rows(row), [operands.start(record, row) for record in operands.outputs]
-        with emit.loop(whole, LANES) as (column, _):
+        with emit.loop(whole, LANES) as column:
             for result, target in zip(operands.results(pointers, column), targets, strict=True):
                 emit.store(result, target, column)
         with builder.if_then(emit.less(whole, columns)):
@@ -129,19 +129,19 @@ def _reduce_rows(
 ) -> None:
     builder, operands = emit.builder, _Operands(emit, text, kinds, frame)
     whole = builder.and_(columns, INDEX(-LANES))
-    with emit.loop(rows) as (row, _):
+    with emit.loop(rows) as row:
         targets = [operands.start(record, row) for record in operands.outputs]
         with builder.if_else(emit.is_set(operands.outputs[0][3])) as (columns_stay, columns_go):
-            with columns_stay, emit.loop(columns, LANES) as (column, _):
+            with columns_stay, emit.loop(columns, LANES) as column:
                 totals = _Totals(emit, combine, len(targets))
-                with emit.loop(depth) as (level, _):
+                with emit.loop(depth) as level:
                     totals.add(operands.results(operands.input_rows(row, level), column))
                 totals.write([emit.at(target, column) for target in targets], accumulate, builder.sub(columns, column))
             with columns_go:
                 totals = _Totals(emit, combine, len(targets))
-                with emit.loop(depth) as (level, _):
+                with emit.loop(depth) as level:
                     pointers = operands.input_rows(row, level)
-                    with emit.loop(whole, LANES) as (column, _):
+                    with emit.loop(whole, LANES) as column:
                         totals.add(operands.results(pointers, column))
                     with builder.if_then(emit.less(whole, columns)):
                         totals.add(operands.results(pointers, whole), emit.first_lanes(builder.sub(columns, whole)))

@@ -58,7 +58,7 @@ def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int,
     sources = [emit.at(panel.a, emit.item(panel.a_rows, row)) for row in rows]
     biases = [emit.load(panel.bias, vector * LANES) for vector in range(vectors)]
     totals = [[emit.variable(bias) for bias in biases] for _ in rows]
-    with emit.loop(panel.depth) as (k, _):
+    with emit.loop(panel.depth) as k:
         b_row, a_offset = emit.at(panel.b, emit.item(panel.b_depth, k)), emit.item(panel.a_depth, k)
         factors = [emit.load(b_row, vector * LANES) for vector in range(vectors)]
         for source, row_totals in zip(sources, totals, strict=True):
@@ -90,7 +90,7 @@ def _multiply_panel(emit: Emitter, kind: str, *arguments: Value) -> None:
     for vectors, heights in (_LANEWISE_TILES if kind == "lanewise" else _TILES).items():
         with (
             builder.if_then(builder.icmp_signed("==", needed, INDEX(vectors))),
-            emit.loop(panel.rows, heights[0]) as (first, _),
+            emit.loop(panel.rows, heights[0]) as first,
         ):
             left = emit.smaller(builder.sub(panel.rows, first), INDEX(heights[0]))
             for height, lower in zip(heights, (*heights[1:], 0), strict=True):

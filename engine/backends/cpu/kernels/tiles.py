@@ -42,7 +42,7 @@ def _transform_tile(
     source, target, addend = (emit.at(each, lane) for each in (source, target, addend))
     half_done, count = emit.scratch(given * made), builder.sub(lanes, lane)
     starts = [emit.item(source_rows, each) for each in range(given)]
-    with emit.loop(given) as (across, _):
+    with emit.loop(given) as across:
         offsets = [builder.add(start, emit.item(source_columns, across)) for start in starts]
         places = [emit.at(source, offset) for offset in offsets]
         if direction == "in":
@@ -51,7 +51,7 @@ def _transform_tile(
             emit.store(value, emit.at(half_done, builder.mul(across, INDEX(LANES))), down * given * LANES)
     floor = builder.select(emit.is_set(rectifies), emit.constant(0), emit.constant(-math.inf))
     starts, biases = [emit.item(target_columns, each) for each in range(made)], emit.load(bias)
-    with emit.loop(made) as (down, _):
+    with emit.loop(made) as down:
         line, row_offset = emit.at(half_done, builder.mul(down, INDEX(given * LANES))), emit.item(target_rows, down)
         values = evaluate(emit, formula, [emit.load(line, across * LANES) for across in range(given)])
         for start, value in zip(starts, values, strict=True):
