@@ -35,8 +35,7 @@ def check_document(
     net: NetDocument, facts: Facts, states: Sequence[NetState] | None = None, solver: SolverDocument | None = None
 ) -> Report:
     """Check a net in the given states, or else in `usual_states`. A problem that several states share appears once."""
-    layers = net.message.layer
-    analyses = [analyse(layers, state, facts) for state in states or usual_states(net, solver)]
+    analyses = [analyse(net.message, state, facts) for state in states or usual_states(net, solver)]
     diagnostics = [diagnostic for diagnostic in net.diagnostics if not _belongs_to_unknown_type(net, diagnostic)]
     problems = [_from_diagnostic(diagnostic, net) for diagnostic in diagnostics]
     misread: dict[int | None, list[Diagnostic]] = {}

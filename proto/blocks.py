@@ -1,5 +1,6 @@
 """The blocks that a document is made of, and reparsing that keeps the identity of each."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +8,14 @@ from itertools import count
 
 from google.protobuf.message import Message
 
+from .errors import BlobwireError
+from .limits import MAX_LAYERS
 from .messages import LayerParameter, NetParameter, V1LayerParameter
 from .reading import fill
 from .syntax import Flaw, Node, parse_block
 
 _ids = count(1)
+_LAYER_START = re.compile(r"^layers? *\{", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,11 @@ def read_block(text: str, start: int, kind: type[Message]) -> Block:
     return Block(next(_ids), parsed.text, parsed.nodes, message, flaws, layer, parsed.text.count("\n"))
 
 
+def check_count(blocks: int) -> None:
+    if blocks > MAX_LAYERS:
+        raise BlobwireError(f"It has more than the limit of {MAX_LAYERS:,} layers and other top-level fields.")
+
+
 def reparse(old: Sequence[Block], text: str, kind: type[Message]) -> list[Block]:
     """The blocks of `text`, reusing those of `old` that stand unchanged at its start and end."""
     first = position = 0
@@ -58,10 +67,12 @@ def reparse(old: Sequence[Block], text: str, kind: type[Message]) -> list[Block]
             break
         end -= len(old[index].text)
         unchanged[end] = index
+    check_count(len(_LAYER_START.findall(text, position, end)))  # before the time goes into parsing them
     fresh = []
     while position not in unchanged:
         fresh.append(read_block(text, position, kind))
         position += len(fresh[-1].text)
+        check_count(len(fresh))
     last = unchanged[position]
     return [*old[:first], *_keep_identities(old[first:last], fresh), *old[last:]]
 

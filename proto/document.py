@@ -10,15 +10,14 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from google.protobuf.message import Message
 
-from .blocks import Block, reparse
+from .blocks import Block, check_count, reparse
 from .errors import BlobwireError
 from .field_edits import FieldEditor, Style, field_path
 from .files import PathLike, read_bytes, write_bytes
+from .limits import MAX_TEXT_BYTES
 from .messages import SolverParameter
 from .syntax import FieldPath, Flaw, Node, Repair, Splice, apply_splices, plain_text
 from .upgrade import SOLVER_TYPES, upgrade_solver
-
-MAX_TEXT_BYTES = 8 << 20
 
 M = TypeVar("M", bound=Message)
 Field = str | Sequence[str | int]
@@ -57,6 +56,7 @@ class Document(Generic[M]):
 
     def __init__(self, text: str = "", *, blocks: Iterable[Block] | None = None) -> None:
         self.blocks = tuple(self._parse((), text) if blocks is None else blocks)
+        check_count(len(self.blocks))
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
@@ -64,7 +64,10 @@ class Document(Generic[M]):
         text = read_bytes(path, cls.what, MAX_TEXT_BYTES).decode("utf-8-sig", "surrogateescape")
         if "\0" in text:
             raise BlobwireError(f"Cannot read the {cls.what} {path}: it is a binary or UTF-16 file, not UTF-8 text.")
-        return cls(plain_text(text))
+        try:
+            return cls(plain_text(text))
+        except BlobwireError as error:
+            raise BlobwireError(f"Cannot read the {cls.what} {path}. {error}") from None
 
     def to_bytes(self) -> bytes:
         return plain_text(self.text).encode("utf-8", "surrogateescape")
@@ -182,9 +185,12 @@ class Document(Generic[M]):
             splices=tuple(Splice(start + offset, end + offset, text) for start, end, text in flaw.repair.splices)
         )
         span = self.span(offset + flaw.start, offset + flaw.end)
-        if block.layer is None:
+        if not self._is_layer(block):
             return Diagnostic(flaw.message, span, flaw.kind, None, flaw.field, repair)
         return Diagnostic(flaw.message, span, flaw.kind, block.id, flaw.field[2:], repair)
+
+    def _is_layer(self, block: Block) -> bool:
+        return False
 
     def _given_twice(self) -> Iterable[Diagnostic]:
         single = {field.name for field in self.kind.DESCRIPTOR.fields if not field.is_repeated}

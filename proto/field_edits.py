@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
@@ -149,10 +150,15 @@ class FieldEditor:
     def remove(self, parent: Node, nodes: list[Node]) -> list[Splice]:
         """Take out some children, with their lines where nothing else is on them. Comments stay."""
         splices = []
-        for start in {node.start for node in nodes}:
-            items = [child for child in parent.children or () if child.start == start]
-            if kept := [self.text[item.value_start : item.value_end] for item in items if item not in nodes]:
-                splices.append(Splice(items[0].value_start, items[-1].value_end, ", ".join(kept)))
+        doomed = {id(node) for node in nodes}
+        fields: dict[int, list[Node]] = {node.start: [] for node in nodes}  # the items of a list share their start
+        for child in parent.children or ():
+            fields.get(child.start, []).append(child)
+        for start, items in fields.items():
+            if kept := [place for place, item in enumerate(items) if id(item) not in doomed]:
+                for item, after in pairwise(items[: kept[-1] + 1]):
+                    splices += [Splice(item.value_start, after.value_start, "")] if id(item) in doomed else []
+                splices.append(Splice(items[kept[-1]].value_end, items[-1].value_end, ""))
                 continue
             end, indent = items[0].end, self._indent_of(items[0])
             line_end = _LINE_END.match(self.text, end)

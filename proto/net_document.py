@@ -1,5 +1,6 @@
 """A net's prototxt as a list of layers, each with an identity that survives edits."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -104,7 +105,8 @@ class NetDocument(Document[NetParameter]):
         if index == 0 and self._has_header:
             return self.without_header().insert_layers(index, layers)
         texts = (layer if isinstance(layer, str) else self.format_layer(layer) for layer in layers)
-        new = [read_block(self.style.newline.join([*text.splitlines(), ""]), 0, self.kind) for text in texts]
+        lines = (re.split(r"\r?\n", text.rstrip("\r\n")) for text in texts)
+        new = [block for each in lines for block in self._parse((), self.style.newline.join([*each, ""]))]
         if index < len(self.layers):
             position = self._positions[self.layers[index].id]
         else:
@@ -143,6 +145,9 @@ class NetDocument(Document[NetParameter]):
     @property
     def _has_header(self) -> bool:
         return bool(self.layers) and self.layers[0].block is None
+
+    def _is_layer(self, block: Block) -> bool:
+        return block.id in self.index
 
     def _set_in_header(self, path: FieldPath, value: Any) -> Self:
         if self._has_header and value is not None:

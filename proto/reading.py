@@ -6,6 +6,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from .field_edits import FieldEditor, Style
+from .limits import MAX_MISTAKES
 from .messages import PoolingParameter
 from .syntax import STRING, FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt
 from .values import BadValue, Raw, closest, is_windows_path, quote, read_value
@@ -17,7 +18,7 @@ def fill(root: Message, parsed: Parsed) -> list[Flaw]:
     """Merge a block's field into `root`, skipping what is wrong, and return all of the block's flaws."""
     reader = _Reader(parsed)
     reader.read_fields([(root, Node("", 0, 0, 0, 0, children=parsed.nodes))], ())
-    return sorted(reader.flaws, key=lambda flaw: flaw.start)
+    return sorted(reader.flaws, key=lambda flaw: flaw.start)[:MAX_MISTAKES]
 
 
 class _Reader:
@@ -32,6 +33,8 @@ class _Reader:
         counts: dict[str, int] = {}
         for node in parent.children or ():
             field = fields.get(node.name)
+            if len(self.flaws) >= MAX_MISTAKES and (field is None or (node.name in counts and not field.is_repeated)):
+                continue
             if field is None:
                 self.read_unknown(stack, node, (*path, node.name))
                 continue

@@ -1,6 +1,7 @@
 """The syntax of prototxt: an error-tolerant parser that knows positions but nothing of the schema.
 
 Text is cut into blocks, one for each top-level field, with the comments above it and the rest of its last line.
+Comments that stand apart make a block of their own, so that they stay where they are when a layer goes.
 Positions count from the start of the block, so a block stays valid wherever it moves.
 """
 
@@ -9,7 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-MAX_DEPTH = 32
+from .errors import BlobwireError
+from .limits import MAX_BLOCK_WORDS, MAX_DEPTH, MAX_MISTAKES
 
 # Web pages and word processors replace these characters. We read them, and `plain_text` puts them right.
 _ODD_SPACES = "\u00a0\u2002-\u200b\u202f\u3000\ufeff"
@@ -19,19 +21,24 @@ _PUNCTUATION = {"\uff1a": ":", "\uff0c": ",", "\uff1b": ";", "\uff5b": "{", "\uf
 
 _COMMENT = r"(?:#|//)[^\r\n]*"
 _PLAIN_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-_FOLDER_STRING = r'"[^"\n]*\\"'  # a Windows path that ends in a backslash
-_CURLY_STRING = "|".join(f"[{q}][^{q}\n]*[{q}]" for q in ('"' + _DOUBLE_QUOTES, "'" + _SINGLE_QUOTES))
+_FOLDER_STRING = r'"[^"\n]*\\"(?![^\s},;#])'  # a Windows path that ends in a backslash
+_CURLY_STRING = "|".join(
+    f"[{curly}][^{plain}{curly}\n]*[{plain}{curly}]|{plain}[^{plain}{curly}\n]*[{curly}]"
+    for plain, curly in (('"', _DOUBLE_QUOTES), ("'", _SINGLE_QUOTES))
+)
+_UNCLOSED = rf"[\"'{_DOUBLE_QUOTES}][^\r\n{{}}]*"
 STRING = re.compile(f"{_PLAIN_STRING}|{_FOLDER_STRING}|{_CURLY_STRING}")
 TOKEN = re.compile(
     rf"(?:[\s{_ODD_SPACES}]+|{_COMMENT})*+"
     rf"(?:(?P<word>(?:[\w.+\-\\]|/(?!/))+)|(?P<string>{STRING.pattern})"
-    rf"|(?P<unclosed>[\"'{_DOUBLE_QUOTES}][^\r\n{{}}]*)|(?P<mark>.)|(?P<end>\Z))"
+    rf"|(?P<unclosed>{_UNCLOSED})|(?P<mark>.)|(?P<end>\Z))"
 )
 _REST_OF_LINE = re.compile(rf"[ \t{_ODD_SPACES}]*+(?:{_COMMENT})?(?:\r\n?|\n|\Z)")
+_COMMENT_LINE = re.compile(r"(?:#|//)[^\n]*\n?(?=(?P<gap>[ \t\r]*\n)?)")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _REPAIRABLE = re.compile(
     rf"#[^\r\n]*|{_PLAIN_STRING}|{_FOLDER_STRING}|//(?P<comment>[^\r\n]*)|(?P<curly>{_CURLY_STRING})"
-    rf"|(?P<other>[{_ODD_SPACES}{''.join(_PUNCTUATION)}])"
+    rf"|{_UNCLOSED}|(?P<other>[{_ODD_SPACES}{''.join(_PUNCTUATION)}])"
 )
 _CLOSERS = {"{": "}", "<": ">"}
 
@@ -141,7 +148,7 @@ class _Parser:
         self.base = base
         self.flaws: list[Flaw] = []
         self.open: list[str] = []
-        self.consumed = 0
+        self.consumed = self.taken = 0
         self.token = self.scan(0)
         self.next = self.scan(self.token.end)
 
@@ -156,11 +163,17 @@ class _Parser:
     def take(self) -> _Token:
         token = self.token
         self.consumed = token.end
+        self.taken += 1
+        if self.taken > MAX_BLOCK_WORDS:
+            line = self.text.count("\n", 0, self.base) + 1
+            raise BlobwireError(f"The block at line {line} is longer than the limit of {MAX_BLOCK_WORDS:,} words.")
         self.token = self.next
         self.next = self.scan(self.token.end)
         return token
 
     def block(self) -> Parsed:
+        if length := self.free_comments():
+            return Parsed(self.text[self.base : self.base + length])
         nodes = []
         if self.token.kind == "end":
             self.take()
@@ -169,7 +182,14 @@ class _Parser:
         else:
             self.skip_stray()
         rest = _REST_OF_LINE.match(self.text, self.base + self.consumed)
-        return Parsed(self.text[self.base : rest.end() if rest else self.base + self.consumed], nodes, self.flaws)
+        return Parsed(
+            self.text[self.base : rest.end() if rest else self.base + self.consumed], nodes, self.flaws[:MAX_MISTAKES]
+        )
+
+    def free_comments(self) -> int:
+        """The length of the comments that do not describe the next field: headings, and code that is commented out."""
+        lines = _COMMENT_LINE.finditer(self.text, self.base, self.base + self.token.start)
+        return max((line.end() - self.base for line in lines if line["gap"] or "}" in line[0]), default=0)
 
     def at_field(self) -> bool:
         return self.next.kind in (":", "{", "<") and _NAME.fullmatch(self.token.text) is not None

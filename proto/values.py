@@ -25,7 +25,7 @@ _RANGES: dict[int, range] = {
     FieldDescriptor.TYPE_UINT32: range(2**32),
     FieldDescriptor.TYPE_INT64: range(-(2**63), 2**63),
 }
-_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(.?))", re.DOTALL)
 _ESCAPED = dict(zip(b"abfnrtv\\?'\"", b"\a\b\f\n\r\t\v\\?'\"", strict=True))
 _ESCAPES_IN_PATHS = re.compile(r"\\[\\'\"]|\\[3][0-7]{2}(?:\\2[0-7]{2})+")
 _QUOTING = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("\r"): "\\r", 0: "\\000"}
@@ -132,9 +132,9 @@ def _unescape(match: re.Match[bytes]) -> bytes:
     octal, hexadecimal, unicode, letter = match.groups()
     if unicode:
         return chr(int(unicode, 16)).encode(errors="surrogatepass")
-    if not letter:
+    if letter is None:
         return bytes([int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)])
-    if letter[0] not in _ESCAPED:
+    if not letter or letter[0] not in _ESCAPED:
         raise BadValue("This string has a backslash that starts no escape. Write `\\\\` for a backslash.")
     return bytes([_ESCAPED[letter[0]]])
 
