@@ -19,7 +19,7 @@ class TorchNet(torch.nn.Module):
             if layer.type == "LSTM":
                 self.add_module(layer.name, _lstm(*blobs))
             elif layer.type == "BatchNorm":
-                self.blobs_of[layer.name] = [blobs[0], blobs[1] + (blobs[2] == 0)]
+                self.blobs_of[layer.name] = blobs[:2]
             else:
                 self.add_module(layer.name.replace(".", "_"), held := torch.nn.ParameterList(blobs))
                 self.blobs_of[layer.name] = held

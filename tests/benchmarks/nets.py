@@ -1,6 +1,6 @@
 """The nets of the speed contest, as prototxt."""
 
-from itertools import count
+from itertools import count, pairwise
 
 FILLERS = 'weight_filler { type: "xavier" } bias_filler { type: "constant" value: 0.01 }'
 
@@ -96,7 +96,7 @@ def residual(batch, size, widths):
 
 def depthwise(batch, size, widths):
     net = Builder(batch, 3, size, size).conv(widths[0], 3, 2, 1, bias=False).norm().relu()
-    for channels, width in zip(widths, widths[1:], strict=False):
+    for channels, width in pairwise(widths):
         net.conv(channels, 3, 1 if width == channels else 2, 1, channels, bias=False).norm().relu()
         net.conv(width, 1, bias=False).norm().relu()
     return net.pool("AVE").classify(100)
@@ -126,6 +126,44 @@ def lstm(batch, steps, inputs, units):
     net.add("LSTM", f"recurrent_param {{ num_output: {units} {FILLERS} }}", ["data", "continues"]).dense(53, axis=2)
     return net.add("SoftmaxWithLoss", "softmax_param { axis: 2 }", [net.top, "label"]).text()
 
+
+def lenet_deployed(batch):
+    net = Builder(batch, 1, 28, 28).conv(20, 5).pool("MAX", 2).conv(50, 5).pool("MAX", 2)
+    return net.dense(500).relu().dense(10).add("Softmax").text()
+
+
+def squeezenet(batch):
+    """Version 1.1."""
+    net = Builder(batch, 3, 227, 227).conv(64, 3, 2).relu()
+    for position, width in enumerate((16, 16, 32, 32, 48, 48, 64, 64)):
+        squeezed = (net.pool("MAX", 3) if position in (0, 2, 4) else net).conv(width, 1).relu().top
+        narrow, net.top = net.conv(4 * width, 1).relu().top, squeezed
+        net.add("Concat", bottoms=[narrow, net.conv(4 * width, 3, pad=1).relu().top])
+    return net.add("Dropout", in_place=True).conv(1000, 1).relu().pool("AVE").add("Softmax").text()
+
+
+def mobilenet(batch):
+    """Version 1."""
+    net, widths = Builder(batch, 3, 224, 224), (32, 64, 128, 128, 256, 256, *[512] * 6, 1024, 1024)
+    net.conv(32, 3, 2, 1, bias=False).norm().relu()
+    for channels, width in pairwise(widths):
+        net.conv(channels, 3, 2 if 64 < width != channels else 1, 1, channels, bias=False).norm().relu()
+        net.conv(width, 1, bias=False).norm().relu()
+    return net.pool("AVE").conv(1000, 1).add("Softmax").text()
+
+
+def resnet50(batch):
+    net = Builder(batch, 3, 224, 224).conv(64, 7, 2, 3).norm().relu().pool("MAX", 3)
+    for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
+        for block in range(blocks):
+            entry, stride = net.top, 2 if width > 64 and not block else 1
+            shortcut, net.top = entry if block else net.conv(4 * width, 1, stride, bias=False).norm().top, entry
+            net.conv(width, 1, stride, bias=False).norm().relu().conv(width, 3, pad=1, bias=False).norm().relu()
+            net.add("Eltwise", bottoms=[shortcut, net.conv(4 * width, 1, bias=False).norm().top]).relu()
+    return net.pool("AVE").dense(1000).add("Softmax").text()
+
+
+DEPLOYED = {"lenet": lenet_deployed, "squeezenet": squeezenet, "mobilenet": mobilenet, "resnet50": resnet50}
 
 # The planner was profiled on these,
 PRACTICE = {

@@ -6,16 +6,15 @@ import contextlib
 import functools
 import hashlib
 import inspect
-import os
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import numba
-import platformdirs
 from numba import types
 
+from ..cache import cache_root
 from .machine import LANES
 
 # Kernels take only whole numbers and addresses, so that the runner can call any of them in one way.
@@ -33,8 +32,7 @@ def cache_folder() -> Path:
     shared = [here / f"{name}.py" for name in _COMPILED]
     for source in [*shared, here.parent.parent / "formula.py", *sorted(here.glob("kernels/*.py"))]:
         digest.update(source.read_bytes())
-    root = os.environ.get("BLOBWIRE_CACHE_DIR") or platformdirs.user_cache_dir("blobwire", appauthor=False)
-    return Path(root) / "kernels" / digest.hexdigest()[:16]
+    return cache_root() / digest.hexdigest()[:16]
 
 
 @contextlib.contextmanager

@@ -15,14 +15,27 @@ from ...operations import Window
 from ...tensor import Tensor
 from ..memory import padded
 from .calls import ceiling
+from .compiling import Kernel
 from .convolution import grouped, grouped_filters
 from .interpolation import evaluation, interpolation
-from .kernels.tiles import TileStep
+from .kernels.tiles import TileStep, tile_kernel
 from .machine import CACHE_FLOATS, LANES, THREADS
 from .products import Finish, product, write_result
 from .steps import Steps, has_unit_columns
 
 TILE_SIZES = {2: (4,), 3: (2, 4), 4: (4,), 5: (4,)}  # taps -> responses along a tile's side
+
+
+def all_kernels() -> list[Kernel]:
+    """Changing a layer's size may call for any of them."""
+    kernels: dict[Kernel, None] = {}
+    for taps, steps in TILE_SIZES.items():
+        for step in steps:
+            points = step + taps - 1
+            for inwards in (True, False):
+                formulas = interpolation(points, inwards), *(evaluation(points, n, not inwards) for n in (step, taps))
+                kernels.update(dict.fromkeys(tile_kernel(formula, inwards) for formula in formulas))
+    return list(kernels)
 
 
 def _odd_lines(count: int) -> int:
