@@ -65,11 +65,11 @@ def _label_ranges(analysis: Analysis) -> Findings:
                 f'The labels from "{source.name}" run from {lowest} to {highest}, '
                 f"but the scores have {count} classes, numbered 0 to {count - 1}."
             )
-            fix = _more_outputs(analysis, scores, highest + 1) if lowest >= 0 else None
+            fix = more_outputs(analysis, scores, highest + 1) if lowest >= 0 else None
             yield report, Problem(Severity.ERROR, message, ("bottom", 1), fix)
 
 
-def _more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:
+def more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:
     report = analysis.layers[scores.layer]
     while report.layer is not None and report.sources and (source := report.sources[0]):
         if report.spec.type in ("InnerProduct", "Convolution", "Deconvolution"):

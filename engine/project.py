@@ -19,12 +19,13 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
 from .data.database import new_folder
+from .data.sets.data_set import DATA_FOLDER as DATA_FOLDER
 from .own_files import read_json, write_json
 from .paths import find_input
 from .templates import TEMPLATES, read_template
 
 NET_FILE, SOLVER_FILE, LAYOUT_FILE = "net.prototxt", "solver.prototxt", "layout.json"
-DATA_FOLDER, RUNS_FOLDER = "data", "runs"
+RUNS_FOLDER = "runs"
 LAYOUT_FORMAT = 1
 _MOST_NEIGHBOURS = 200  # files that are read in search of a net's solver
 
@@ -138,8 +139,7 @@ def create_project(folder: Path, template: str = "lenet") -> Project:
 def _fill(project: Project, template: str) -> Project:
     for name in (DATA_FOLDER, RUNS_FOLDER):
         files.make_folder(project.folder / name)
-    if add_data := TEMPLATES[template].add_data:
-        add_data(project.folder)
+    TEMPLATES[template].add_data(project.folder)
     return project.save(*read_template(template), project.read_layout())
 
 

@@ -8,18 +8,32 @@ from .. import resources
 from ..proto.document import SolverDocument
 from ..proto.errors import BlobwireError
 from ..proto.net_document import NetDocument
-from .data import mnist
+from .data.sets import starters
 
 
 class Template(NamedTuple):
     title: str
     description: str
-    add_data: Callable[[Path], None] | None = mnist.add_starter  # given the project's folder
-    needs: str = ""  # what the user must supply before it can train
+    add_data: Callable[[Path], None] = starters.add_starter  # given the project's folder
 
 
 TEMPLATES = {
     "lenet": Template("LeNet", "The classic convolutional net for handwritten digits."),
+    "digits": Template("Augmented digits", "LeNet on shifted, turned and resized digits. The best for the pad."),
+    "logistic": Template("Logistic regression", "One layer: the simplest net that can tell digits apart."),
+    "autoencoder": Template("Autoencoder", "Squeezes a digit into 30 numbers, and draws it again."),
+    "siamese": Template(
+        "Siamese net", "Two branches with shared weights learn which digits are alike.", starters.add_pairs
+    ),
+    "cifar10_quick": Template(
+        "CIFAR-10 quick", "For small colour pictures. It starts on coloured digits.", starters.add_coloured
+    ),
+    "resnet": Template(
+        "Small residual net", "Shortcuts and BatchNorm. It starts on coloured digits.", starters.add_coloured
+    ),
+    "alexnet": Template(
+        "AlexNet", "For large colour pictures. It starts on a few coloured digits.", starters.add_large
+    ),
     "empty": Template("Empty net", "No layers yet. The starter digits are ready for a Data layer."),
 }
 

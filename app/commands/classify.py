@@ -33,7 +33,7 @@ def add_flags(parser: FlagParser) -> None:
 
 def run(options: Namespace) -> int:
     classifier = _classifier(options)
-    names = [text for _, text in read_lines(options.labels, "labels file")] if options.labels else None
+    names = [text for _, text in read_lines(options.labels, "labels file")] if options.labels else classifier.names
     if names is not None and len(names) != classifier.classes:
         raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {classifier.classes}.")
     status = 0
@@ -71,7 +71,7 @@ def _predictions(classifier: Classifier, path: Path, as_digit: bool | None) -> I
     if path.suffix.lower() != ".jsonl":
         yield {"file": str(path)}, classifier.classify_picture(path, as_digit=as_digit)
         return
-    for line, strokes in read_drawings(path):
+    for line, strokes, _ in read_drawings(path):
         yield {"file": str(path), "line": line}, classifier.classify_strokes(strokes)
 
 

@@ -20,8 +20,6 @@ def run(options: Namespace) -> None:
     project, template = create_project(options.folder, options.template), TEMPLATES[options.template]
     folder = shlex.quote(str(options.folder))
     print(f"Created {options.folder} from the template {template.title}.")
-    if template.needs:
-        print(template.needs)
     print(f"Open it with:  blobwire {folder}")
     if project.read_net().layers:
         print(f"Train it with: blobwire train {folder}")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from ...proto.legacy_text import upgraded_document
 from ...proto.net_document import NetDocument
 from ._upgrading import add_flags as add_flags
 from ._upgrading import upgrade
@@ -15,4 +16,4 @@ def run(options: Namespace) -> int:
 def _read(path: Path) -> NetDocument:
     net = NetDocument.read(path)
     net.raise_errors(path)
-    return net.upgraded().without_header()
+    return upgraded_document(net).without_header()

@@ -28,7 +28,7 @@ class StartPage(QScrollArea):
     def fill(self, open_name: str | None) -> None:
         """`open_name` is that of the project to which the user can go back."""
         templates = {
-            name: _card(each.title, f"{each.description} {each.needs}", partial(self.template_chosen.emit, name))
+            name: _card(each.title, each.description, partial(self.template_chosen.emit, name))
             for name, each in TEMPLATES.items()
         }
         recent = {

@@ -11,15 +11,19 @@ from .datums import numbered_records
 from .progress import Progress, no_progress
 
 _RECORD = np.dtype([("label", np.uint8), ("image", np.uint8, (3, 32, 32))])
-_FILES = {"train": [f"data_batch_{number}.bin" for number in range(1, 6)], "test": ["test_batch.bin"]}
+CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
+FILES = {"train": [f"data_batch_{number}.bin" for number in range(1, 6)], "test": ["test_batch.bin"]}
 
 
 def read_batch(path: Path) -> np.ndarray:
+    return parse_batch(read_bytes(path, "CIFAR-10 batch", 1 << 30), path)
+
+
+def parse_batch(data: bytes, origin: object) -> np.ndarray:
     """Records with a `label` and an `image`, whose planes are in the file's order: red, green, blue."""
-    data = read_bytes(path, "CIFAR-10 batch", 1 << 30)
     records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
     if not data or len(data) != records.nbytes or records["label"].max() > 9:
-        raise BlobwireError(f"{path} is not a whole batch of CIFAR-10's binary version.")
+        raise BlobwireError(f"{origin} is not a whole batch of CIFAR-10's binary version.")
     return records
 
 
@@ -27,7 +31,7 @@ def convert_cifar(source: Path, output: Path, backend: str, progress: Progress =
     """Returns the databases, with the number of images in each."""
     sets = {
         output / f"cifar10_{part}_{backend.lower()}": np.concatenate([read_batch(source / name) for name in names])
-        for part, names in _FILES.items()
+        for part, names in FILES.items()
     }
     for path in sets:
         refuse_existing(path)

@@ -1,9 +1,10 @@
 """Caffe's two kinds of database, behind one face."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ...proto.errors import BlobwireError
@@ -12,6 +13,7 @@ from . import leveldb_store, lmdb_store
 
 STORES = {"LMDB": lmdb_store, "LEVELDB": leveldb_store}
 _WRITTEN_AT_ONCE = 8 << 20
+_MOST_NAME_BYTES = 500  # LMDB allows a key 511
 
 Record = tuple[bytes, bytes]
 
@@ -32,6 +34,19 @@ class Database:
     def values(self, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
         """In the order of their keys. Close the generator if you stop early."""
         return STORES[self.backend].values(self.path, skip, backwards=backwards)
+
+    def seeking(self) -> AbstractContextManager[Callable[[bytes], Record | None]]:
+        """Give a function that finds the first record whose key is at or after a given one."""
+        return STORES[self.backend].seeking(self.path)
+
+
+def is_database(path: Path) -> bool:
+    return any(store.holds_database(path) for store in STORES.values())
+
+
+def numbered_key(number: int, name: str) -> bytes:
+    """As convert_imageset makes them."""
+    return b"%08d_%s" % (number, os.fsencode(name)[:_MOST_NAME_BYTES]) if name else b"%08d" % number
 
 
 def _why_not(path: Path) -> str:

@@ -53,12 +53,22 @@ def decode_picture(data: bytes, colour: Colour, path: PathLike | None = None) ->
     return picture
 
 
+def is_grey(picture: Image.Image) -> bool:
+    return picture.mode in ("1", "L", "LA", "F")
+
+
+def fit_picture(picture: Image.Image, shape: tuple[int, ...], *, blend: bool = False) -> np.ndarray:
+    """As 1 or 3 channels of the given height and width. With `blend`, transparent parts show white."""
+    if blend and picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return resize_image(picture_to_array(picture, "grey" if shape[0] == 1 else "colour"), *shape[1:])
+
+
 def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:
     """Alpha is dropped, not blended, unless the channels are native."""
-    is_grey = picture.mode in ("1", "L", "F")
-    if colour == "native" and not is_grey and picture.has_transparency_data:
+    if colour == "native" and picture.mode not in ("1", "L") and picture.has_transparency_data:
         return _planes(picture.convert("RGBA"), "BGRA")
-    if is_grey and colour != "colour":
+    if is_grey(picture) and colour != "colour":
         return _planes(picture if picture.mode == "L" else picture.convert("L"), "L")
     if picture.mode == "P":
         picture = picture.convert("RGBA")

@@ -16,7 +16,7 @@ from ...proto.messages import Datum
 from ..buffer import Shape
 from ..log import log
 from ..problems import counted, format_shape
-from .database import database_writer
+from .database import database_writer, numbered_key
 from .images import (
     MOST_FILE_BYTES,
     MOST_PIXELS,
@@ -30,7 +30,6 @@ from .lists import ImageList
 from .parallel import map_in_order
 from .progress import Progress, no_progress
 
-_MOST_KEY_BYTES = 500  # of a name; LMDB allows a key 511
 _ENCODINGS = {"jpg": "JPEG", "jpeg": "JPEG", "png": "PNG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "ppm": "PPM"}
 _ENCODER_SETTINGS: dict[str | None, dict] = {"JPEG": {"quality": 95}, "PNG": {"compress_level": 1}}  # as OpenCV's
 
@@ -80,7 +79,7 @@ class Conversion(NamedTuple):
 
 
 def _decodes_as(data: bytes, colour: Colour) -> bool:
-    """Whether the file, kept as it is, would give the Data layer the channels and the orientation that were asked for."""
+    """Whether the file, kept as it is, gives the Data layer the channels and orientation that were asked for."""
     picture = Image.open(io.BytesIO(data))
     is_upright = "exif" not in picture.info or picture.getexif().get(0x0112, 1) == 1
     return is_upright and picture.mode == ("L" if colour == "grey" else "RGB") and not picture.has_transparency_data
@@ -105,7 +104,7 @@ def convert_images(
         raise BlobwireError(f"None of the files in {listed.path} exists. The first should be at {first}.")
     stored = 0
     first_of: dict[Shape, str] = {}
-    results = map_in_order(conversion, [(listed.file(image), image.label) for image in images])
+    results = map_in_order(conversion, [(listed.file(image), image.label) for image in images], processes=True)
     with database_writer(path, backend) as put, closing(results):
         for number, (image, result) in enumerate(zip(images, results, strict=True)):
             if isinstance(result, BlobwireError):
@@ -115,7 +114,7 @@ def convert_images(
                 first_of[result.shape] = image.name
                 if len(first_of) == 2:
                     _report_sizes(first_of, refuse=check_size)
-            put(b"%08d_%s" % (number, os.fsencode(image.name)[:_MOST_KEY_BYTES]), result.value)
+            put(numbered_key(number, image.name), result.value)
             stored += 1
             if stored % 1000 == 0:
                 log.info("Processed %d files.", stored)

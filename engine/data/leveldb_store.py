@@ -34,6 +34,12 @@ def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[b
 
 
 @contextmanager
+def seeking(path: Path) -> Iterator[Callable[[bytes], tuple[bytes, bytes] | None]]:
+    with _reading(path) as database, database.iterator() as stored:
+        yield lambda key: stored.seek(key) or next(stored, None)
+
+
+@contextmanager
 def writing(folder: Path) -> Iterator[Callable[[Sequence[tuple[bytes, bytes]]], None]]:
     plyvel = _library()
     try:

@@ -13,16 +13,17 @@ from ..problems import counted
 
 MOST_BYTES = 1 << 30
 _MOST_SHOWN = 10
-_LABEL = re.compile(r"[+-]?[0-9]{1,9}(?:\.0*)?")
+_ENTRY = re.compile(r'(.*[^\s,;])[\s,;]+"?([+-]?[0-9]{1,9})(?:\.0*)?"?[\s,;]*')
+_LIKE_A_FILE = re.compile(r"\.[A-Za-z]\w{1,3}\b|/")
 
 
-def read_lines(path: Path, what: str) -> Iterator[tuple[int, str]]:
-    """The number and text of each line that is not blank, without the blanks around it."""
+def read_lines(path: Path, what: str, strip: str | None = None) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank, without the blanks (or else `strip`) around it."""
     text = read_bytes(path, what, MOST_BYTES).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise BlobwireError(f"Cannot read the {what} {path}: it is a binary or UTF-16 file, not UTF-8 text.")
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if line := line.strip():
+        if line := line.strip(strip):
             yield number, line
 
 
@@ -59,18 +60,26 @@ class ImageList(NamedTuple):
 
 
 def read_image_list(path: Path, root: str, folder: Path | None = None) -> ImageList:
-    """Lines of a file name and a label, which follows the last blank. `folder` is that of the file that gives `root`."""
+    """Lines of a name and, after the last blank, comma or semicolon, a label.
+
+    Titles may come first. `folder` is that of the file that gives `root`.
+    """
     images, faults = [], []
     for number, line in read_lines(path, "image list"):
-        *name, label = line.rsplit(None, 1)
-        if name and _LABEL.fullmatch(label):
-            images.append(ListedImage(number, name[0], int(label.partition(".")[0])))
-        else:
+        is_title = not (images or faults or _LIKE_A_FILE.search(line))
+        if entry := _ENTRY.fullmatch(line):
+            images.append(ListedImage(number, entry[1].strip('"').replace("\\", os.sep), int(entry[2])))
+        elif line.strip(",; \t") and not is_title and not line.startswith("#"):
             faults.append((number, f'"{line[:80]}" should be a file name, a space and a label that is a whole number.'))
     refuse_lines(path, faults)
     if not images:
-        raise BlobwireError(f"The image list {path} is empty.")
-    return ImageList(path, find_prefix(root, [image.name for image in images[:100]], [folder, path.parent]), images)
+        raise BlobwireError(f"The image list {path} has no line with a file name and a label.")
+    prefix = find_prefix(root, [image.name for image in images[:100]], [folder, path.parent])
+    while _LIKE_A_FILE.search(images[-1].name) and not _LIKE_A_FILE.search(first := images[0].name):
+        if os.path.isfile(prefix + first):  # noqa: PTH113
+            break
+        del images[0]  # a title that ends in a number
+    return ImageList(path, prefix, images)
 
 
 def find_prefix(root: str, names: Sequence[str], folders: Sequence[Path | None]) -> str:

@@ -40,6 +40,13 @@ def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[b
 
 
 @contextmanager
+def seeking(path: Path) -> Iterator[Callable[[bytes], tuple[bytes, bytes] | None]]:
+    with _reading(path) as environment, environment.begin() as transaction:
+        cursor = transaction.cursor()
+        yield lambda key: cursor.item() if cursor.set_range(key) else None
+
+
+@contextmanager
 def writing(folder: Path) -> Iterator[Callable[[Sequence[tuple[bytes, bytes]]], None]]:
     try:
         with lmdb.open(str(folder), lib_version=0, sync=False) as environment:  # Caffe cannot read version 1

@@ -33,7 +33,7 @@ def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray
                 if part.shape != total.shape:
                     raise BlobwireError(
                         f"Record {number} of {path} is {format_shape(part.shape)}, but the first is "
-                        f"{format_shape(total.shape)}. Convert the images again with --resize_width and --resize_height."
+                        f"{format_shape(total.shape)}. Convert them again with --resize_width and --resize_height."
                     )
                 total += part
             count += len(values)

@@ -18,14 +18,16 @@ _CHUNK_SECONDS = 0.04
 _MOST_HELPERS = 7
 
 
-def map_in_order(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Generator[_Result]:
-    """As `map`, helped by other processes if the first items show that to be worthwhile. Threads would share the GIL."""
+def map_in_order(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], *, processes: bool
+) -> Generator[_Result]:
+    """As `map`, helped by other `processes` if the first items show that it pays. Threads would share the GIL."""
     start, done = time.perf_counter(), 0
     while done < len(items) and (done < 2 or time.perf_counter() - start < _TRIAL_SECONDS):
         yield function(items[done])
         done += 1
     each = (time.perf_counter() - start) / max(done, 1)
-    helpers = min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
+    helpers = min((os.cpu_count() or 1) - 1, _MOST_HELPERS) if processes else 0
     if not helpers or each * (len(items) - done) < _WORTH_SECONDS:
         yield from map(function, items[done:])
         return

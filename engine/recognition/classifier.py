@@ -14,7 +14,8 @@ from ...proto import binary, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
-from ..data.images import Colour, array_to_picture, picture_to_array, read_picture, resize_image
+from ..data.images import array_to_picture, fit_picture, read_picture, resize_image
+from ..data.sets.data_set import DIGIT_CLASSES, DIGIT_SHAPE
 from ..data.transformer import Transformer
 from ..hdf5_snapshots import is_hdf5
 from ..net import Net
@@ -22,7 +23,7 @@ from ..problems import format_shape
 from .deploy import deploy_net, prediction_layers, source_layer
 from .digit_pictures import read_digit
 from .preprocessing import find_preprocessing
-from .strokes import SIDE, Strokes, draw_strokes
+from .strokes import Strokes, draw_strokes
 
 
 class Prediction(NamedTuple):
@@ -73,23 +74,27 @@ class Classifier:
         last = self.net.nodes[-1].layer.spec
         self._answer, self._gives_scores = last.top[0], last.type not in ("Softmax", "Sigmoid")
         self.classes = math.prod(self.net.blobs[self._answer].shape)
+        data_set = self.preprocessing.data_set
+        self.names = data_set.classes if data_set and len(data_set.classes) == self.classes else None
 
     @property
     def reads_digits(self) -> bool:
         """Whether it has the input and the ten classes of a net for MNIST."""
-        return self.preprocessing.stored == (1, SIDE, SIDE) and self.classes == 10
+        return self.preprocessing.stored == DIGIT_SHAPE and self.classes == 10 and self.names in (None, DIGIT_CLASSES)
 
     def classify_strokes(self, strokes: Strokes) -> Prediction:
         return self._classify_digit(draw_strokes(strokes))
 
     def classify_picture(self, picture: str | Path | Image.Image, *, as_digit: bool | None = None) -> Prediction:
-        """A net that reads digits gets the digit in the picture, found and redrawn. Others get all of it, resized."""
-        colour: Colour = "grey" if self.preprocessing.stored[0] == 1 else "colour"
+        """A net that learned from MNIST gets the digit in the picture, redrawn. Others get all of it, resized."""
+        stored, data_set = self.preprocessing.stored, self.preprocessing.data_set
         if not isinstance(picture, Image.Image):
-            picture = read_picture(Path(picture), colour)
-        if self.reads_digits if as_digit is None else as_digit:
+            picture = read_picture(Path(picture), "grey" if stored[0] == 1 else "colour")
+        if as_digit is None:
+            as_digit = self.reads_digits and not (data_set and data_set.kind == "pictures")
+        if as_digit:
             return self._classify_digit(read_digit(picture))
-        return self.classify_array(resize_image(picture_to_array(picture, colour), *self.preprocessing.stored[1:]))
+        return self.classify_array(fit_picture(picture, stored, blend=self.preprocessing.blends))
 
     def _classify_digit(self, digit: np.ndarray) -> Prediction:
         channels, height, width = self.preprocessing.stored

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, TransformationParameter
 from ..buffer import Shape
+from ..data.sets.data_set import DataSet, data_set_of
 from ..data.transformer import read_mean
 from ..layer import SourceLayer
 from ..layers import layer_types
@@ -17,6 +18,12 @@ class Preprocessing(NamedTuple):
     stored: Shape  # pictures are resized to these channels, height and width, in BGR order
     transform: TransformationParameter  # and then go through this
     is_guessed: bool = False  # nothing said how the training pictures were prepared
+    data_set: DataSet | None = None  # that the net was trained on, if it is one of a project's
+
+    @property
+    def blends(self) -> bool:
+        """Whether transparent parts show white. Caffe's tools ignore transparency."""
+        return self.data_set is not None
 
 
 def find_preprocessing(
@@ -36,11 +43,14 @@ def find_preprocessing(
             transform.ClearField("mean_value")
             transform.ClearField("mean_file")
         transform.MergeFrom(changes)
+    sources = (layer.data_param.source for layer in (source, *trained_with) if layer.type == "Data")
+    data_set = data_set_of(next(sources, ""), folder)
     if source.type == "Input":
         is_known = bool(transform.ListFields()) or any(layer.type in ("Data", "ImageData") for layer in trained_with)
-        return _for_input(_sample_shape(source, folder), transform, folder)._replace(is_guessed=not is_known)
+        found = _for_input(_sample_shape(source, folder), transform, folder)
+        return found._replace(is_guessed=not is_known, data_set=data_set)
     try:
-        return Preprocessing(_sample_shape(source, folder), transform)
+        return Preprocessing(_sample_shape(source, folder), transform, data_set=data_set)
     except BlobwireError:
         if (stored := _shape_without_data(transform, folder)) is None:
             raise

@@ -59,17 +59,17 @@ def centred_by_mass(ink: Image.Image) -> np.ndarray:
     return np.asarray(page.reduce(FINE))
 
 
-def read_drawings(path: Path) -> Iterator[tuple[int, Strokes]]:
-    """The line number and strokes of each `{"strokes": ...}` line of a .jsonl file."""
+def read_drawings(path: Path) -> Iterator[tuple[int, Strokes, object]]:
+    """The line number, strokes and label, if any, of each `{"strokes": ...}` line of a .jsonl file."""
     text = read_bytes(path, "drawings", _MOST_FILE_BYTES).decode("utf-8-sig", "replace")
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
-            strokes = json.loads(line)["strokes"]
-            _lines(strokes)
+            drawing = json.loads(line)
+            _lines(drawing["strokes"])
         except BlobwireError as error:
             raise BlobwireError(f"{path}:{number}: {error}") from error
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise BlobwireError(f'{path}:{number}: Each line must be a UTF-8 JSON object with "strokes".') from error
-        yield number, strokes
+        yield number, drawing["strokes"], drawing.get("label")

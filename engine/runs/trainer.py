@@ -114,6 +114,7 @@ class Trainer(Observer):
         self._marks.append((time.perf_counter(), self.solver.iteration))
         with logging_to(self._log):
             try:
+                log.info("Starting Optimization")
                 self.solver.solve()
             except BaseException as error:
                 self._lines.append(error_line(str(error)))

@@ -1,0 +1,151 @@
+"""Labelled samples where they were found, before they become a data set."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ....proto.errors import BlobwireError
+from ...buffer import Shape
+from ...problems import format_shape
+from ..database import Database
+from ..datums import read_samples
+from ..images import array_to_picture, fit_picture, is_grey, read_picture
+from ..parallel import map_in_order
+from .data_set import Kind
+
+Loaded = np.ndarray | BlobwireError
+
+USUAL_SIDE, LARGEST_KEPT_SIDE = 64, 256
+_SAMPLED = 24
+
+
+@dataclass
+class Part:
+    """Samples of one origin. A label is whatever names the class there."""
+
+    labels: Sequence[str]
+
+    def name(self, index: int) -> str:
+        return ""
+
+    def load(self, indices: Sequence[int], shape: Shape | None, *, processes: bool = False) -> Generator[Loaded]:
+        """Each sample, fitted to `shape` if that is given, or why it is unusable."""
+        raise NotImplementedError
+
+
+@dataclass
+class Files(Part):
+    prefix: str
+    names: Sequence[str]
+
+    def name(self, index: int) -> str:
+        return self.names[index]
+
+    def load(self, indices: Sequence[int], shape: Shape | None, *, processes: bool = False) -> Generator[Loaded]:
+        files = [self.prefix + self.names[index] for index in indices]
+        return map_in_order(functools.partial(_load_file, shape=shape), files, processes=processes)
+
+
+def _load_file(file: str, shape: Shape | None) -> Loaded:
+    try:
+        picture = read_picture(file, "grey" if shape and shape[0] == 1 else "colour")
+    except BlobwireError as error:
+        return error
+    return fit_picture(picture, shape or (1 if is_grey(picture) else 3, picture.height, picture.width), blend=True)
+
+
+@dataclass
+class Arrays(Part):
+    samples: Sequence[np.ndarray] | np.ndarray
+
+    def load(self, indices: Sequence[int], shape: Shape | None, *, processes: bool = False) -> Generator[Loaded]:
+        return (_fitted(self.samples[index], shape, f"Sample {index}") for index in indices)
+
+
+@dataclass
+class Records(Part):
+    path: Path
+    keys: Sequence[bytes]
+
+    def name(self, index: int) -> str:
+        return re.sub(r"^\d+_?", "", self.keys[index].decode(errors="replace"))
+
+    def load(self, indices: Sequence[int], shape: Shape | None, *, processes: bool = False) -> Generator[Loaded]:
+        with Database(self.path).seeking() as seek:
+            for index in indices:
+                place, record = f"Record {index} of {self.path}", seek(self.keys[index])
+                try:
+                    yield _fitted(read_samples([record[1] if record else b""])[0][0], shape, place)
+                except BlobwireError as error:
+                    yield BlobwireError(f"{place} is unusable. {error}")
+
+
+def is_image(sample: np.ndarray) -> bool:
+    return sample.dtype == np.uint8 and len(sample) in (1, 3, 4)
+
+
+def _fitted(sample: np.ndarray, shape: Shape | None, place: str) -> Loaded:
+    if shape is None or sample.shape == shape:
+        return sample
+    if is_image(sample) and shape[0] in (1, 3):
+        return fit_picture(array_to_picture(sample), shape)
+    return BlobwireError(f"{place} is {format_shape(sample.shape)}, not {format_shape(shape)}, and is no image.")
+
+
+@dataclass
+class Source:
+    description: str  # such as "class folders"
+    train: Part
+    test: Part | None = None
+    names: dict[str, str] = field(default_factory=dict)  # of the classes, by label, where they differ
+    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @functools.cached_property
+    def labels(self) -> list[str]:
+        """In the order of their class numbers, which start at 0 and have no gaps."""
+        found = {*self.train.labels, *(self.test.labels if self.test else ())}
+        if all(re.fullmatch(r"-?\d{1,18}", label) for label in found):
+            return sorted(found, key=lambda label: (int(label), label))
+        return sorted(found, key=lambda label: (label.casefold(), label))
+
+    @property
+    def classes(self) -> list[str]:
+        return [self.names.get(label, label) for label in self.labels]
+
+    @property
+    def kind(self) -> Kind:
+        return "pictures" if isinstance(self.train, Files) else "arrays" if self._survey[1] else "table"
+
+    @property
+    def shape(self) -> Shape:
+        """What suits the samples: their own size if they agree on a modest one, and colour if any has it."""
+        return self._survey[0]
+
+    @functools.cached_property
+    def _survey(self) -> tuple[Shape, bool]:
+        count = len(self.train.labels)
+        shapes, are_images, failure = [], True, None
+        for sample in self.train.load(range(0, count, max(count // _SAMPLED, 1)), None):
+            if isinstance(sample, BlobwireError):
+                failure = sample
+            else:
+                shapes.append(sample.shape)
+                are_images &= is_image(sample)
+        if not shapes:
+            raise BlobwireError(f"None of the samples that were tried is usable. {failure}")
+        if not are_images:
+            return shapes[0], False
+        sizes = {shape[1:] for shape in shapes}
+        size = shapes[0][1:] if len(sizes) == 1 and max(shapes[0][1:]) <= LARGEST_KEPT_SIDE else (USUAL_SIDE,) * 2
+        return (min(max(shape[0] for shape in shapes), 3), *size), True
+
+
+def numbered_labels(numbers: np.ndarray) -> list[str]:
+    return list(map(str, numbers.tolist()))
