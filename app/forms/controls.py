@@ -50,7 +50,11 @@ class _Typed:
 
     edit: QLineEdit
     _shown = ""
+    _is_typed = False  # a spin box clears its line's own flag before it says that editing has finished
     _commit: Commit
+
+    def note_typing(self) -> None:
+        self._is_typed = True
 
     def parse(self, text: str) -> Any:
         raise NotImplementedError
@@ -58,22 +62,23 @@ class _Typed:
     def show_value(self, value: Any, is_set: bool) -> None:
         self._shown = _as_text(value) if is_set and value is not MIXED else ""
         self.edit.setPlaceholderText("mixed" if value is MIXED else "" if is_set else _as_text(value))
-        if not (self.edit.isModified() and self.edit.hasFocus()) and self.edit.text() != self._shown:
+        if not self._is_typed and self.edit.text() != self._shown:
             self.edit.setText(self._shown)
             self.edit.setCursorPosition(0)
 
     def finish(self) -> None:
-        if self.edit.isModified():
-            self.edit.setModified(False)
+        if self._is_typed:
+            self._is_typed = False
             text = self.edit.text().strip()
             self._commit(self.parse(text) if text else None)
 
     def yields(self, event: QEvent) -> bool:
         """Undo is the document's, except in the middle of typing."""
-        return is_undo_key(event) and not self.edit.isModified()
+        return is_undo_key(event) and not self._is_typed
 
     def escapes(self, event: QKeyEvent) -> bool:
         if escaped := event.key() == Qt.Key.Key_Escape:
+            self._is_typed = False
             self.edit.setText(self._shown)
         return escaped
 
@@ -82,6 +87,7 @@ class TextBox(QLineEdit, _Typed):
     def __init__(self, commit: Commit, parse: Callable[[str], Any]) -> None:
         super().__init__()
         self.edit, self._commit, self._parse = self, commit, parse
+        self.edit.textEdited.connect(self.note_typing)
         self.editingFinished.connect(self.finish)
 
     def parse(self, text: str) -> Any:
@@ -103,6 +109,7 @@ class NumberBox(QAbstractSpinBox, _Typed):
         self.edit, self._commit, self._field = self.lineEdit(), commit, field
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.edit.textEdited.connect(self.note_typing)
         self.editingFinished.connect(self.finish)
 
     def parse(self, text: str) -> Any:
@@ -121,7 +128,7 @@ class NumberBox(QAbstractSpinBox, _Typed):
             return
         number += steps * Decimal(1).scaleb(min(int(number.as_tuple().exponent), 0))
         if number >= 0 or self._field.type != self._field.TYPE_UINT32:
-            self.edit.setModified(False)
+            self._is_typed = False
             self._commit(self.parse(f"{number:f}"), merge=True)
 
     def event(self, event: QEvent) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.message import Message
 from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QFileDialog, QLayout, QLineEdit, QScrollArea, QWidget
 
 from ...canvas.model import EditorModel
 from ...engine.problems import Problem, Severity
@@ -23,6 +23,7 @@ from .outline import Adder, Entry, Fold, Heading, Item, Outline, lookup
 from .rows import FieldRow, adder_row, fold_row, heading_row
 
 _FOLDER_FIELDS = ("caffe.DataParameter.source", "caffe.ImageDataParameter.root_folder")
+_IMPLIED = {f"caffe.ConvolutionParameter.{name}": value for name, value in (("stride", 1), ("pad", 0), ("dilation", 1))}
 _NO_HELP = "Point at a field to read about it. A dot marks those that are set; the others show their default."
 
 
@@ -35,7 +36,8 @@ class Form(Panel):
         self._refusal: str | None = None
         self.header, self._lines = column(), column(spacing=3)
         body = QWidget()
-        body.setLayout(column(self.header, self._lines, STRETCH, margin=6, spacing=2))
+        body.setLayout(layout := column(self.header, self._lines, STRETCH, margin=6, spacing=2))
+        layout.setVerticalSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)  # or new lines flash by squashed
         self.scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroller.setWidget(body)
@@ -82,6 +84,8 @@ class Form(Panel):
         values, marks = zip(*(lookup(message, entry.path) for message in self.messages()), strict=True)
         if any(value != values[0] for value in values):
             return MIXED, True
+        if not any(marks) and entry.field.full_name in _IMPLIED:
+            return _IMPLIED[entry.field.full_name], False
         has_default = entry.field.has_default_value or entry.choices or entry.field.type == entry.field.TYPE_BOOL
         return values[0] if any(marks) or has_default else "", any(marks)
 
@@ -111,6 +115,8 @@ class Form(Panel):
     def _lay_out(self, items: list[Item]) -> None:
         old = self._widgets
         self._widgets = {item: old.pop(item, None) or self._make(item) for item in items}
+        if old:
+            self.help.setText(_NO_HELP)
         for widget in old.values():
             widget.blockSignals(True)
             if isinstance(widget, FieldRow):
@@ -127,7 +133,9 @@ class Form(Panel):
             child
             for widget in self._widgets.values()
             for child in widget.findChildren(QWidget)
-            if child.focusPolicy() & Qt.FocusPolicy.TabFocus and not child.focusProxy()
+            if child.focusPolicy() & Qt.FocusPolicy.TabFocus
+            and not child.focusProxy()
+            and child.window() is self.window()
         ]
         for first, second in itertools.pairwise(stops):
             QWidget.setTabOrder(first, second)

@@ -76,7 +76,7 @@ class Inspector(Form):
         color = f"color: {theme().family(kind.family)}" if kind else ""
         if color != self.title.styleSheet():
             self.title.setStyleSheet(color)
-        paragraphs = [" ".join(paragraph.split()) for paragraph in about.split("\n\n")]
+        paragraphs = [" ".join(paragraph.split()) for paragraph in about.replace("`", "").split("\n\n")]
         self.about.setText(paragraphs[0])
         self.about.setToolTip(tooltip("\n\n".join(paragraphs)))
         self.costs.setText(self._costs())

@@ -19,8 +19,9 @@ _MOST_DOTS = 60
 
 
 class Chart(QWidget):
-    def __init__(self, title: str, empty_text: str = "") -> None:
+    def __init__(self, title: str, empty_text: str = "", starts_at_zero: bool = True) -> None:
         super().__init__()
+        self._starts_at_zero = starts_at_zero
         self.is_logarithmic = False
         self._empty_text = empty_text
         self._curves: Mapping[str, Curve] = {}
@@ -33,7 +34,7 @@ class Chart(QWidget):
         self.plot.disableAutoRange()
         self.plot.showGrid(y=True, alpha=0.35)
         self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.plot.getPlotItem().setContentsMargins(0, 6, 14, 0)
+        self.plot.getPlotItem().setContentsMargins(0, 2, 8, 0)
         self.plot.scene().sigMouseMoved.connect(self._point_at)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText)
         self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -72,7 +73,8 @@ class Chart(QWidget):
             else:
                 dots.clear()
                 spread.setData(np.repeat(xs, 2), np.stack([lows, highs], 1).ravel(), connect="pairs")
-            finite = np.concatenate([lows, highs])
+            skipped = int(not self._starts_at_zero and len(xs) > 3 and xs[0] == 0)  # the untrained net's score
+            finite = np.concatenate([lows[skipped:], highs[skipped:]])
             if (finite := finite[np.isfinite(finite)]).size:
                 low, high = min(low, finite.min()), max(high, finite.max())
         self._set_limits(end, *((low, high) if low <= high else (0, 1)))
@@ -106,16 +108,19 @@ class Chart(QWidget):
         if self.is_logarithmic:
             step = math.ceil((high - low) / 5) or 1
         else:
-            low = min(low, 0)
+            low = min(low, 0 if self._starts_at_zero else high - abs(high) / 25)
             step = _round_step((high - low or 1) / 4)
         first = math.floor(low / step)
         levels = [count * step for count in range(first, max(math.ceil(high / step - 1e-6), first + 1) + 1)]
         if (limits := (end, levels[0], levels[-1])) == self._limits:
             return
         self._limits = limits
-        room = (levels[-1] - levels[0]) / 14
-        self.plot.setRange(xRange=(-end / 100, end * 1.01), yRange=(levels[0], levels[-1] + room), padding=0)
-        names = [(level, f"{10.0**level if self.is_logarithmic else level:.4g}") for level in levels]
+        room = (levels[-1] - levels[0]) / 11
+        self.plot.setRange(xRange=(-end / 40, end * 1.04), yRange=(levels[0] - room, levels[-1] + room), padding=0)
+        if self._curves and all("accuracy" in name for name in self._curves):
+            names = [(level, f"{100 * level:.4g}%") for level in levels]
+        else:
+            names = [(level, f"{10.0**level if self.is_logarithmic else level:.4g}") for level in levels]
         self.plot.getAxis("left").setTicks([names])
         marks = range(0, end + 1, max(int(_round_step(end / 5)), 1))
         self.plot.getAxis("bottom").setTicks([[(x, f"{x // 1000}k" if x and not x % 1000 else str(x)) for x in marks]])

@@ -114,7 +114,7 @@ def _is_layer(item: QListWidgetItem) -> bool:
 
 
 def _summary(kind: type[Layer]) -> str:
-    return " ".join((inspect.getdoc(kind) or "").split("\n\n")[0].split())
+    return " ".join((inspect.getdoc(kind) or "").split("\n\n")[0].replace("`", "").split())
 
 
 def _rank(kind: type[Layer], query: str) -> int | None:

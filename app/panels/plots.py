@@ -73,8 +73,9 @@ class PlotsPanel(Panel):
     def _build(self) -> None:
         from .chart import Chart  # pyqtgraph is slow to import, and the window opens without it
 
-        self.charts = {"loss": Chart("Loss"), "test": Chart("Accuracy", "not tested"), "rate": Chart("Learning rate")}
-        self.log_scale = QCheckBox("Log")
+        accuracy = Chart("Accuracy", "not tested", starts_at_zero=False)
+        self.charts = {"loss": Chart("Loss"), "test": accuracy, "rate": Chart("Learning rate")}
+        self.log_scale = QCheckBox("Log axis")
         self.log_scale.setToolTip("A logarithmic axis shows small losses in more detail")
         self.log_scale.toggled.connect(self._set_logarithmic)
         self.charts["loss"].heading.addWidget(self.log_scale)

@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -21,6 +21,7 @@ def launch(path: Path | None) -> int:
     application = make_application()
     window = open_window(path)
     sys.excepthook = FaultDialog(window).report
+    window.closed.connect(lambda: application.exit(0), Qt.ConnectionType.QueuedConnection)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: window.background.courier.post(window.interrupt))
     try:
@@ -41,10 +42,7 @@ def make_application() -> QApplication:
 
 def open_window(path: Path | None) -> MainWindow:
     window = MainWindow()
-    window.files.open_first(path and path.absolute())
-    if window.workspace.project is None:
-        window.show_start_page()
-    window.show()
+    window.start(path)
     window.kernels.fill()
     preload = Job(lambda: importlib.import_module("..panels.chart", __package__))
     QTimer.singleShot(_SETTLE_MS, window, lambda: window.background.submit(preload))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from ...canvas.editor import NetEditor
 from ...engine.problems import Problem, Severity
@@ -121,6 +121,12 @@ class MainWindow(QMainWindow):
         self.editor.layer_activated.connect(self._edit_layer)
         self.problems.chosen.connect(self.go_to)
 
+    def start(self, path: Path | None) -> None:
+        self.files.open_first(path and path.absolute())
+        if self.workspace.project is None:
+            self.show_start_page()
+        self.show()
+
     # For commands and panels
 
     @property
@@ -177,7 +183,7 @@ class MainWindow(QMainWindow):
     def share_out_room(self) -> None:
         """The panels' first sizes. The canvas gets all that the others can spare."""
         width, height, letter = self.width(), self.height() - 90, self.fontMetrics().horizontalAdvance("x")
-        palette, side, bottom, pad = 28 * letter, max(50 * letter, width // 4), max(height // 4, 176), 244
+        palette, side, bottom, pad = 27 * letter, max(55 * letter, width // 4), max(height // 4, 176), 240
         self._whole.setSizes([width - side, side])
         self._top.setSizes([palette, width - side - palette])
         self._left.setSizes([height - bottom, bottom])
@@ -266,7 +272,6 @@ class MainWindow(QMainWindow):
         """Ctrl+C in the terminal, or a request to end: a run gets its snapshot, and edits are offered back later."""
         self.interrupted.emit()
         self.shut_down()
-        QApplication.exit(130)
 
     def shut_down(self) -> None:
         """End every thread and process, without a question."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .main_window import MainWindow
 
 TOPIC = "training"
+_MOST_SEARCHED = 50
 
 
 class TrainCommands(QObject):
@@ -77,10 +78,12 @@ class TrainCommands(QObject):
                 window.notices.tell(TOPIC, f"There is nothing to {verb} yet. Drag some layers in from the palette.")
             return bool(model.net.layers)
         first, cause = errors[0], str(errors[0])
-        document, path = (model.solver, project.solver_path) if first.in_solver else (model.net, project.net_path)
-        for diagnostic in document.diagnostics:
-            if diagnostic.message == first.message and diagnostic.span.line == first.line:
-                cause = str(document.error(diagnostic, path and path.name))
+        for error in reversed(errors[:_MOST_SEARCHED]):  # a mistake in the text may well be the cause of the others
+            text, path = (
+                (window.solver_text, project.solver_path) if error.in_solver else (window.net_text, project.net_path)
+            )
+            if diagnostic := text.diagnostic_of(error):
+                first, cause = error, str(text.document.error(diagnostic, path and path.name))
         more = f" ({counted(len(errors) - 1, 'more error')} below)" if errors[1:] else ""
         window.notices.error(TOPIC, f"Cannot {verb} yet. {cause}{more}", {"Show me": lambda: window.go_to(first)})
         window.show_panel(window.problems)

@@ -1,0 +1,95 @@
+"""Menus, themes, the remembered layout, unforeseen errors, and the program as a whole."""
+
+import os
+import subprocess
+import sys
+from collections import Counter
+
+from PySide6.QtWidgets import QApplication
+
+from blobwire.app.training.threads import Job
+from blobwire.app.widgets.dialogs import FaultDialog
+from blobwire.canvas.theme import DARK
+
+from .user import wait_until
+
+
+def menu_actions(menu):
+    for action in menu.actions():
+        if action.menu():
+            yield from menu_actions(action.menu())
+        elif not action.isSeparator():
+            yield action
+
+
+def test_every_action_is_in_a_menu_with_a_shortcut_of_its_own(user):
+    actions = list(menu_actions(user.window.menuBar()))
+    assert [action.text() for action in actions if not action.shortcuts()] == []
+    keys = Counter(key.toString() for action in actions for key in action.shortcuts())
+    assert [key for key, count in keys.items() if count > 1] == []
+    assert set(user.window.toolbar.buttons) <= set(actions)
+
+
+def test_it_fits_a_small_screen_on_every_tab(user):
+    window = user.window
+    user.select("conv1")
+    for action in window.panels_menu.actions():
+        action.trigger()
+        QApplication.processEvents()
+    assert window.minimumSizeHint().width() <= 1280 and window.minimumSizeHint().height() <= 680
+
+
+def test_theme_and_layout_are_remembered(user, open_window, project):
+    user.press("Ctrl+Alt+D", "F9", "Ctrl+Shift+M")
+    user.window.side.setSizes([200, 400])
+    share = user.window.pad.height() / user.window.side.height()
+    assert user.window.grab().toImage().pixelColor(700, 4).name() == DARK.window
+    user.press("Ctrl+Q")
+    again = open_window(project, as_remembered=True).window
+    assert again.editor.view.theme is DARK and not again.layer_palette.isVisible()
+    assert not again.editor.commands.minimap.isChecked()
+    assert abs(again.pad.height() / again.side.height() - share) < 0.05
+
+
+def test_an_unforeseen_error_shows_copyable_details_and_keeps_the_document(user, monkeypatch, project):
+    dialog = FaultDialog(user.window)
+    monkeypatch.setattr(sys, "excepthook", dialog.report)
+    user.set_solver(max_iter=5)
+    user.window.engine.submit(Job(lambda: {}["lost key"]))
+    wait_until(dialog.isVisible)
+    user.push("Copy details", dialog)
+    assert "KeyError: 'lost key'" in QApplication.clipboard().text()
+    user.push("Close", dialog)
+    user.activate()
+    user.press("Ctrl+S")
+    assert "max_iter: 5\n" in (project / "solver.prototxt").read_text()
+
+
+WHOLE_PROGRAM = """
+import multiprocessing, threading
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from blobwire.app.cli import main
+from blobwire.app.window.launch import MainWindow, make_application
+
+def train():
+    (window,) = [each for each in QApplication.topLevelWidgets() if isinstance(each, MainWindow)]
+    window.model.set_solver_field("max_iter", 2)
+    window.files.save.trigger()
+    window.training.ended.connect(lambda: print(window.status.activity.text()))
+    window.training.ended.connect(window.close)
+    window.train_commands.train.trigger()
+
+if __name__ == "__main__":
+    application = make_application()
+    QTimer.singleShot(0, train)
+    print(main([]), multiprocessing.active_children(), {t.name for t in threading.enumerate()} & {"engine", "background"})
+"""
+
+
+def test_the_program_starts_trains_and_leaves_nothing_running(tmp_path):
+    (script := tmp_path / "start.py").write_text(WHOLE_PROGRAM)
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
+    result = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, timeout=600)
+    assert result.stdout.splitlines() == ["Run 001 finished at iteration 2", "0 [] set()"], result.stderr
+    assert "Traceback" not in result.stderr

@@ -1,0 +1,67 @@
+"""Get full MNIST, from a server on this machine or from a folder."""
+
+import functools
+import http.server
+import threading
+
+import pytest
+
+from blobwire.engine.data import mnist
+
+from .user import wait_until
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    servers = []
+
+    def start(folder, gate=None):
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def do_GET(self):
+                if gate:
+                    gate.wait(30)
+                super().do_GET()
+
+            def log_message(self, *arguments):
+                pass
+
+        server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.append(server)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(mnist, "MIRRORS", [f"http://127.0.0.1:{server.server_port}/"])
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_the_download_switches_the_net_to_all_of_mnist(user, serve, shared):
+    serve(shared / "data/mnist")
+    user.push("Get full MNIST")
+    wait_until(lambda: not user.window.tasks.running)
+    user.wait_for_data()
+    assert user.model.layer_report(user.layer("train_data")).layer.facts.count == 60000
+    assert list(user.model.solver.message.test_iter) == [100] and user.model.problems == []
+
+
+def test_a_failed_download_says_why_and_offers_a_folder(user, serve, tmp_path):
+    serve(tmp_path)
+    user.push("Get full MNIST")
+    wait_until(lambda: "Cannot download" in user.notices)
+    with user.answering(tmp_path):
+        user.push("Import from a folder…")
+    wait_until(lambda: "has no train-images-idx3-ubyte" in user.notices)
+    assert not user.window.isWindowModified()
+
+
+def test_cancel_works_while_the_server_is_silent(user, serve, project, shared):
+    serve(shared / "data/mnist", gate := threading.Event())
+    before = sorted((project / "data").iterdir())
+    user.push("Get full MNIST")
+    user.push("Cancel")
+    assert user.notices == ""
+    gate.set()
+    wait_until(lambda: not any(thread.name == "Getting full MNIST" for thread in threading.enumerate()))
+    assert sorted((project / "data").iterdir()) == before and not user.window.isWindowModified()

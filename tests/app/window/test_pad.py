@@ -1,0 +1,65 @@
+"""Pictures on the pad."""
+
+import shutil
+
+import pytest
+from PIL import Image, ImageDraw, ImageOps
+from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtGui import QImage
+
+from blobwire.engine.project import open_project
+from blobwire.engine.runs.trainer import Trainer
+
+from .user import DIGITS, wait_until
+
+
+@pytest.fixture(scope="module")
+def trained(_lenet_once, tmp_path_factory):
+    project = open_project(shutil.copytree(_lenet_once, tmp_path_factory.mktemp("trained") / "LeNet"))
+    solver = project.read_solver().set("max_iter", 200).set("random_seed", 1)
+    with Trainer(project.read_net(), solver, project.folder) as trainer:
+        trainer.train()
+    return project.folder
+
+
+@pytest.fixture
+def user(open_window, trained):
+    user = open_window(trained)
+    wait_until(lambda: user.window.recognizer.source)
+    return user
+
+
+def picture(path, digit, light_on_dark=False):
+    image = Image.new("RGB", (500, 400), (235, 228, 210))
+    for stroke in DIGITS[digit]:
+        ImageDraw.Draw(image).line([(120 + 3 * x, 40 + 3 * y) for x, y in stroke], (20, 30, 90), 14, "curve")
+    (ImageOps.invert(image) if light_on_dark else image).save(path)
+    return path
+
+
+@pytest.mark.parametrize("light_on_dark", [False, True])
+def test_a_picture_is_opened_or_dropped(user, tmp_path, light_on_dark):
+    with user.answering(picture(tmp_path / "three.JPG", 3, light_on_dark)):
+        user.press("Ctrl+I")
+    assert user.answer_on_pad() == "3"
+    user.drop_file(picture(tmp_path / "zero.png", 0, light_on_dark), user.window.pad.area)
+    assert user.answer_on_pad() == "0"
+    user.drop_file(tmp_path / "three.JPG", user.view.viewport())
+    assert user.answer_on_pad() == "3"
+
+
+def test_an_image_dragged_from_another_program_is_read(user, tmp_path):
+    data = QMimeData()
+    data.setImageData(QImage(str(picture(tmp_path / "zero.png", 0))))
+    user.drop(data, user.window.pad.area)
+    assert user.answer_on_pad() == "0"
+
+
+def test_a_broken_picture_is_named_and_the_pad_goes_on(user, tmp_path):
+    (path := tmp_path / "<b>notes.png").write_text("not a picture")
+    user.drop_file(path, user.window.pad.area)
+    wait_until(lambda: "<b>notes.png" in user.window.pad.note.text())
+    user.draw(3)
+    assert user.answer_on_pad() == "3"
+    user.click(user.window.pad.area, button=Qt.MouseButton.RightButton)
+    assert user.window.pad.prediction is None and user.window.pad.answer.text() == ""
