@@ -83,7 +83,7 @@ def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | Non
         across, along = direction.flow(*corners[block_of[node]])
         breadth = direction.flow(*node_size(graph.layers[node]))[0] if block_of[node] != node else None
         inset = (extents[block_of[node]][0] - breadth) / 2 if breadth else 0
-        positions[key] = direction.flow(across + inset, along + offsets[node])
+        positions[key] = positions[node] = direction.flow(across + inset, along + offsets[node])
     return replace(arrangement, positions=positions, automatic=True)
 
 

@@ -12,7 +12,7 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QFileDialog
 
 from ..proto.errors import BlobwireError
-from .export import FORMATS, export_diagram
+from .export import FORMATS, export_diagram, laid_out
 from .geometry import Direction
 from .grouping import find_blocks, grouped, ungrouped
 from .view import corner_for
@@ -205,7 +205,8 @@ class Commands(QObject):
             self.model.refused.emit(f"{path.name} already exists. Choose that file itself to replace it.")
             return
         try:
-            export_diagram(self.view.diagram_scene.diagram, path)
+            model = self.model
+            export_diagram(laid_out(*model.shown, model.arrangement, bool(model.view)), path)
             self.model.noticed.emit(f"Saved {path.name}.")
         except BlobwireError as error:
             self.model.refused.emit(str(error))

@@ -1,6 +1,7 @@
-"""The diagram as an SVG, PNG or PDF file."""
+"""The diagram as an SVG, PNG, PDF or JPEG file."""
 
 import math
+import re
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF
@@ -8,7 +9,7 @@ from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
 from ..engine.analysis import Facts
-from ..engine.check import check_document
+from ..engine.check import Report, check_document
 from ..proto.errors import BlobwireError
 from ..proto.files import PathLike, write_bytes
 from ..proto.messages import NetState
@@ -21,7 +22,7 @@ from .painting import color
 from .scene import DiagramScene
 from .theme import PAPER, Theme
 
-FORMATS = {".svg": "SVG drawing", ".png": "PNG image", ".pdf": "PDF document"}
+FORMATS = {".svg": "SVG drawing", ".png": "PNG image", ".pdf": "PDF document", ".jpg": "JPEG image"}
 
 _MARGIN = 20
 _PNG_SCALE = 2
@@ -36,7 +37,15 @@ def draw_net(
     """Lay a net out and export it: the layers of one state, or all of them. Needs a QApplication."""
     graph = Graph(net)
     report = check_document(net, facts, state and [state])
-    export_diagram(draw_up(graph, report, arranged(graph, Arrangement(direction=direction)), bool(state), {}), path)
+    export_diagram(laid_out(graph, report, Arrangement(direction=direction), bool(state)), path)
+
+
+def laid_out(graph: Graph, report: Report, arrangement: Arrangement, checked_only: bool) -> Diagram:
+    """The diagram for a picture. Unless nodes were placed by hand, the layers of other states leave no holes."""
+    if arrangement.automatic:
+        shown = {key for key, index in graph.net.index.items() if report.layer(index)} if checked_only else None
+        arrangement = arranged(graph, arrangement, shown)
+    return draw_up(graph, report, arrangement, checked_only, {})
 
 
 def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> None:
@@ -52,11 +61,11 @@ def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> No
     longest = max(area.width(), area.height())
     buffer = QBuffer()
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-    if suffix == ".png":
+    if suffix in (".png", ".jpg"):
         scale = min(_PNG_SCALE, _PNG_LONGEST_SIDE / longest, math.sqrt(_PNG_MOST_PIXELS / area.width() / area.height()))
         image = QImage((area.size() * scale).toSize(), QImage.Format.Format_RGB32)
         _paint(scene, area, image, QSizeF(image.size()))
-        image.save(buffer, "PNG")  # type: ignore[call-overload]
+        image.save(buffer, suffix[1:], 92 if suffix != ".png" else -1)  # type: ignore[call-overload]
     elif suffix == ".svg":
         drawing = QSvgGenerator()
         drawing.setOutputDevice(buffer)
@@ -69,11 +78,15 @@ def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> No
     else:
         document = QPdfWriter(buffer)
         document.setResolution(96)
+        document.setTitle(Path(path).stem)
         size = area.size() * min(0.75, _PDF_LONGEST_SIDE / longest)
         document.setPageSize(QPageSize(size, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
         document.setPageMargins(QMarginsF())
         _paint(scene, area, document, QSizeF(document.width(), document.height()))
-    write_bytes(path, bytes(buffer.data().data()))
+    content = bytes(buffer.data().data())
+    if suffix == ".svg":  # for readers who lack the font
+        content = re.sub(rb'(<\w[^<>]* font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", content)
+    write_bytes(path, content)
 
 
 def _paint(scene: DiagramScene, area: QRectF, device: QPaintDevice, size: QSizeF) -> None:

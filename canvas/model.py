@@ -251,20 +251,14 @@ class EditorModel(QObject):
     @_edit
     def paste(self, text: str, position: Point | None = None, label: str = "Paste") -> None:
         """Add the layers in some prototxt, or if it has none, take its solver settings."""
-        net, layers = pasting.paste_layers(self._editable, text)
-        if not layers:
-            solver = pasting.paste_solver_fields(SolverDocument(), text)
-            if not solver.text:
-                raise BlobwireError("The clipboard holds no layers or solver settings in prototxt.")
-            self.commit(label, solver=pasting.paste_solver_fields(self.solver, text))
-            self.noticed.emit(f"Pasted {counted(len(solver.blocks), 'setting')} into the solver.")
-            return
-        by_hand = position is not None and not self.arrangement.automatic
-        arrangement = (
-            arranging.placed_at(Graph(net), self.arrangement, layers, position) if position and by_hand else None
-        )
-        self.commit(label, net, arrangement=arrangement)
-        self.select(layers)
+        net, solver, layers, remarks = pasting.paste(self._editable, self.solver, text)
+        arrangement = None
+        if layers and position is not None and not self.arrangement.automatic:
+            arrangement = arranging.placed_at(Graph(net), self.arrangement, layers, position)
+        self.commit(label, net, solver, arrangement)
+        self.select(layers or self.selection)
+        if remarks:
+            self.noticed.emit(" ".join(remarks))
 
     # Arrangement
 

@@ -153,7 +153,8 @@ class _Naming:
         for blob in sorted(unnamed, key=lambda blob: (not self._own_names(blob), -len(blob.bottoms))):
             layer = self.graph.layers[blob.tops[0].layer]
             free = (name for name in self._own_names(blob) if not any(self._clash(blob, b) for b in users[name]))
-            name = next(free, None) or unique_name(layer.name or "blob", taken)
+            stem = self.graph.top_name(blob.tops[0]) if len(layer.top) > 1 else ""
+            name = next(free, None) or unique_name(stem or layer.name or "blob", taken)
             taken.add(name)
             users[name].append(blob)
             tops.update(dict.fromkeys(blob.tops, name))

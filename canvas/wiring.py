@@ -13,6 +13,8 @@ from .graph import Graph, Link, Port, declared_ports, is_in_place
 from .naming import blob_names, layer_names, unique_name
 from .rewiring import rewire
 
+_TEST_BATCH = 100  # divides the usual test sets
+
 
 def refusal(graph: Graph, link: Link) -> str | None:
     """Why a wire cannot be made, if it cannot. Dragging a wire and dropping it both ask here."""
@@ -44,14 +46,27 @@ def wire(graph: Graph, link: Link, instead_of: Collection[Link] = ()) -> NetDocu
     links = _without(graph, set(instead_of) - {link})
     if link in links:
         return rewire(graph, links)
-    mask = graph.masks[link.top.layer]
+    new = [link, *_twins(graph, link)]
+    mask = sum(graph.masks[each.top.layer] for each in new)
     rivals = graph.feeding(link.bottom)
-    alone = {old: states for old, states in links.items() if old not in rivals} | _wanted(graph, [link])
+    alone = {old: states for old, states in links.items() if old not in rivals} | _wanted(graph, new)
     partners = {old: links[old] for old in rivals if old in links and not graph.masks[old.top.layer] & mask}
     try:
         return rewire(graph, alone | partners)
     except BlobwireError:
         return rewire(graph, alone)
+
+
+def _twins(graph: Graph, link: Link) -> list[Link]:
+    """The same wire from the data layers of other phases that make the same blob."""
+    name, covered, twins = graph.top_name(link.top), graph.masks[link.top.layer], []
+    for key, layer in graph.layers.items():
+        if name and name in layer.top and not layer.bottom and not graph.masks[key] & covered:
+            twin = Link(Port(key, list(layer.top).index(name)), link.bottom)
+            if not refusal(graph, twin):
+                twins.append(twin)
+                covered |= graph.masks[key]
+    return twins
 
 
 def unwire(graph: Graph, doomed: Collection[Link]) -> NetDocument:
@@ -148,12 +163,19 @@ def new_layer(graph: Graph, type_name: str) -> LayerParameter:
 
 
 def _pair_with_training_data(graph: Graph, layer: LayerParameter) -> None:
-    """A data layer that joins a net with data for TRAIN alone is meant for TEST, and feeds the same layers."""
+    """A data layer that joins a net with data for TRAIN alone is meant for TEST: the same blobs, prepared alike."""
     sources = [other for other in graph.layers.values() if not declared_ports(other)[0].names]
     if len(sources) == 1 and sources[0].type == layer.type and list(sources[0].include) == [NetStateRule(phase=TRAIN)]:
         layer.top[:] = sources[0].top
         del layer.include[:]
         layer.include.add(phase=TEST)
+        if sources[0].HasField("transform_param"):
+            layer.transform_param.CopyFrom(sources[0].transform_param)
+            layer.transform_param.ClearField("mirror")
+        start, found, end = sources[0].data_param.source.rpartition("train")
+        if found:
+            layer.data_param.source = f"{start}test{end}"
+            layer.data_param.batch_size = _TEST_BATCH
 
 
 def _label_tops(graph: Graph) -> list[Port]:

@@ -298,5 +298,5 @@ class _Parser:
 
 def excerpt(text: str, limit: int = 40) -> str:
     """The start of the user's text, on one line and printable, to quote in a message."""
-    line = " ".join(text[: 4 * limit].split()).encode(errors="replace").decode()
+    line = "".join(letter if letter.isprintable() else "?" for letter in " ".join(text[: 4 * limit].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
