@@ -21,38 +21,49 @@ def prediction_layers(net: NetParameter, stages: Iterable[str] = ()) -> list[Lay
     """The layers of the TEST phase. A net that has no data there borrows the data layer of another phase or stage."""
     state = net_state(net, TEST, stages=stages)
     layers = [layer for layer in net.layer if is_included(layer, state)]
-    if any(_is_source(layer) for layer in layers):
+    if any(is_source(layer) for layer in layers):
         return layers
-    sources = [layer for layer in net.layer if _is_source(layer)]
+    sources = [layer for layer in net.layer if is_source(layer)]
     if not sources:
         raise BlobwireError("The net has no data layer or Input layer, so it cannot be given a picture.")
     is_training = net_state(net, TRAIN)
     return [min(sources, key=lambda layer: is_included(layer, is_training)), *layers]
 
 
-def _is_source(layer: LayerParameter) -> bool:
+def is_source(layer: LayerParameter) -> bool:
     return _family(layer) is Family.DATA and bool(layer.top) and not layer.bottom
 
 
 def source_layer(layers: Sequence[LayerParameter]) -> LayerParameter:
     """The layer whose first top is the picture."""
-    return next(layer for layer in layers if _is_source(layer))
+    return next(layer for layer in layers if is_source(layer))
 
 
-def deploy_net(name: str, layers: Sequence[LayerParameter], shape: Sequence[int]) -> NetParameter:
+def is_loss(layer: LayerParameter) -> bool:
+    """Or another layer that judges the prediction, such as Accuracy."""
+    return _family(layer) is Family.LOSS and layer.type != "Softmax"
+
+
+def input_layer(name: str, shape: Sequence[int]) -> LayerParameter:
+    layer = LayerParameter(name=name, type="Input", top=[name])
+    layer.input_param.shape.add().dim.extend(shape)
+    return layer
+
+
+def deploy_net(
+    name: str, layers: Sequence[LayerParameter], shape: Sequence[int], other_sources: Sequence[LayerParameter] = ()
+) -> NetParameter:
     """`layers` with an Input of `shape` for the data, the main loss as its prediction, and nothing that needs labels.
 
-    The last layer's first top is the answer.
+    The last layer's first top is the answer. Those of `other_sources` that it needs are kept too.
     """
-    source = source_layer(layers)
-    entry = LayerParameter(name=source.top[0], type="Input", top=source.top[:1])
-    entry.input_param.shape.add().dim.extend(shape)
-    kept, blobs = [entry], {source.top[0]}
+    kept = [input_layer(source_layer(layers).top[0], shape), *other_sources]
+    blobs = {top for layer in kept for top in layer.top}
     losses = []
     for layer in layers:
-        if _family(layer) is Family.LOSS and layer.type != "Softmax":
+        if is_loss(layer):
             losses += [layer] if layer.bottom and layer.bottom[0] in blobs else []
-        elif layer.top and not _is_source(layer) and blobs.issuperset(layer.bottom):
+        elif layer.top and not is_source(layer) and blobs.issuperset(layer.bottom):
             kept.append(_for_prediction(layer))
             blobs.update(layer.top)
     answer = kept[-1].top[0]
