@@ -3,9 +3,10 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from ...proto.errors import BlobwireError
 from ...proto.files import make_folder
@@ -18,26 +19,26 @@ _MOST_NAME_BYTES = 500  # LMDB allows a key 511
 Record = tuple[bytes, bytes]
 
 
-class Database:
-    """A database on disk, of whichever kind is there. It is open only while its values are being read."""
+class Reader(Protocol):
+    def count(self) -> int: ...
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        backend = next((name for name, store in STORES.items() if store.holds_database(path)), None)
-        if backend is None:
-            raise BlobwireError(f"Cannot read the database {path}: {_why_not(path)}.")
-        self.backend = backend
+    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+        """In the order of their keys."""
 
-    def count(self) -> int:
-        return STORES[self.backend].count(self.path)
+    def seek(self, key: bytes) -> Record | None:
+        """The first record whose key is this one or a later one."""
 
-    def values(self, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
-        """In the order of their keys. Close the generator if you stop early."""
-        return STORES[self.backend].values(self.path, skip, backwards=backwards)
 
-    def seeking(self) -> AbstractContextManager[Callable[[bytes], Record | None]]:
-        """Give a function that finds the first record whose key is at or after a given one."""
-        return STORES[self.backend].seeking(self.path)
+def backend_of(path: Path) -> str:
+    for name, store in STORES.items():
+        if store.holds_database(path):
+            return name
+    raise BlobwireError(f"Cannot read the database {path}: {_why_not(path)}.")
+
+
+def open_database(path: Path) -> AbstractContextManager[Reader]:
+    """Of whichever kind is there."""
+    return STORES[backend_of(path)].reading(path)
 
 
 def is_database(path: Path) -> bool:

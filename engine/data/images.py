@@ -70,13 +70,14 @@ def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:
         return _planes(picture.convert("RGBA"), "BGRA")
     if is_grey(picture) and colour != "colour":
         return _planes(picture if picture.mode == "L" else picture.convert("L"), "L")
+    is_png = picture.format == "PNG"
     if picture.mode == "P":
         picture = picture.convert("RGBA")
     planes = _planes(picture if picture.mode == "RGB" else picture.convert("RGB"), "BGR")
     if colour != "grey":
         return planes
     blue, green, red = planes.astype(np.int32)
-    if picture.format == "PNG":  # libpng rounds down, with weights of its own
+    if is_png:  # libpng rounds down, with weights of its own
         return ((blue * 3737 + green * 19234 + red * 9797) >> 15).astype(np.uint8)[None]
     return ((blue * 1868 + green * 9617 + red * 4899 + 8192) >> 14).astype(np.uint8)[None]
 

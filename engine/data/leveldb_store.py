@@ -2,8 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,26 +17,25 @@ def holds_database(path: Path) -> bool:
     return (path / "CURRENT").is_file()
 
 
-def count(path: Path) -> int:
-    """LevelDB keeps no count, so that of a large database is estimated from the size of its files."""
-    records = size = 0
-    with closing(values(path)) as stored:
-        for records, value in enumerate(stored, 1):
+class Reader:
+    def __init__(self, path: Path, database: Any) -> None:
+        self._path, self._database, self._cursor = path, database, database.iterator()
+
+    def count(self) -> int:
+        """LevelDB keeps no count, so that of a large database is estimated from the size of its files."""
+        records = size = 0
+        for records, value in enumerate(self.values(), 1):
             size += len(value)
             if size > _COUNTED_BYTES:
-                return max(records, records * sum(file.stat().st_size for file in path.iterdir()) // size)
-    return records
+                return max(records, records * sum(file.stat().st_size for file in self._path.iterdir()) // size)
+        return records
 
+    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+        return islice(self._database.iterator(include_key=False, reverse=backwards), skip, None)
 
-def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
-    with _reading(path) as database, database.iterator(include_key=False, reverse=backwards) as stored:
-        yield from islice(stored, skip, None)
-
-
-@contextmanager
-def seeking(path: Path) -> Iterator[Callable[[bytes], tuple[bytes, bytes] | None]]:
-    with _reading(path) as database, database.iterator() as stored:
-        yield lambda key: stored.seek(key) or next(stored, None)
+    def seek(self, key: bytes) -> tuple[bytes, bytes] | None:
+        self._cursor.seek(key)
+        return next(self._cursor, None)
 
 
 @contextmanager
@@ -57,7 +56,7 @@ def _append(database: Any, batch: Sequence[tuple[bytes, bytes]]) -> None:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def reading(path: Path) -> Iterator[Reader]:
     """Opening a LevelDB locks and rewrites it, so this opens a stand-in that links to its unchanging tables."""
     plyvel = _library()
     try:
@@ -68,7 +67,7 @@ def _reading(path: Path) -> Iterator[Any]:
                 elif file.suffix == ".log" or file.name.startswith(("CURRENT", "MANIFEST")):
                     shutil.copyfile(file, Path(folder, file.name))
             with plyvel.DB(folder, compression=None, paranoid_checks=True) as database:
-                yield database
+                yield Reader(path, database)
     except (OSError, plyvel.Error) as error:
         raise BlobwireError(f"Cannot read the database {path}: {error}") from error
 

@@ -64,12 +64,13 @@ def read_image_list(path: Path, root: str, folder: Path | None = None) -> ImageL
 
     Titles may come first. `folder` is that of the file that gives `root`.
     """
-    images, faults = [], []
+    images: list[ListedImage] = []
+    faults, has_begun = [], False
     for number, line in read_lines(path, "image list"):
-        is_title = not (images or faults or _LIKE_A_FILE.search(line))
+        has_begun = has_begun or bool(_LIKE_A_FILE.search(line)) or len(images) > 1
         if entry := _ENTRY.fullmatch(line):
             images.append(ListedImage(number, entry[1].strip('"').replace("\\", os.sep), int(entry[2])))
-        elif line.strip(",; \t") and not is_title and not line.startswith("#"):
+        elif line.strip(",; \t") and has_begun and not line.startswith("#"):
             faults.append((number, f'"{line[:80]}" should be a file name, a space and a label that is a whole number.'))
     refuse_lines(path, faults)
     if not images:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -25,25 +25,30 @@ def holds_database(path: Path) -> bool:
     return (path / DATA_FILE).is_file()
 
 
-def count(path: Path) -> int:
-    with _reading(path) as environment:
-        return int(environment.stat()["entries"])
+class Reader:
+    def __init__(self, environment: lmdb.Environment, transaction: lmdb.Transaction) -> None:
+        self._environment, self._transaction = environment, transaction
 
+    def count(self) -> int:
+        return int(self._environment.stat()["entries"])
 
-def values(path: Path, skip: int = 0, *, backwards: bool = False) -> Generator[bytes]:
-    with _reading(path) as environment, environment.begin() as transaction:
-        cursor = transaction.cursor()
+    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+        cursor = self._transaction.cursor()
         if backwards:
-            yield from cursor.iterprev(keys=False)  # type: ignore[misc]
-        elif any(True for _ in islice(cursor.iternext(values=False), skip, skip + 1)):
-            yield from cursor.iternext(keys=False)  # type: ignore[misc]
+            return cursor.iterprev(keys=False)  # type: ignore[return-value]
+        if any(True for _ in islice(cursor.iternext(values=False), skip, skip + 1)):
+            return cursor.iternext(keys=False)  # type: ignore[return-value]
+        return iter(())
+
+    def seek(self, key: bytes) -> tuple[bytes, bytes] | None:
+        cursor = self._transaction.cursor()
+        return cursor.item() if cursor.set_range(key) else None
 
 
 @contextmanager
-def seeking(path: Path) -> Iterator[Callable[[bytes], tuple[bytes, bytes] | None]]:
-    with _reading(path) as environment, environment.begin() as transaction:
-        cursor = transaction.cursor()
-        yield lambda key: cursor.item() if cursor.set_range(key) else None
+def reading(path: Path) -> Iterator[Reader]:
+    with _shared_environment(path) as environment, environment.begin() as transaction:
+        yield Reader(environment, transaction)
 
 
 @contextmanager
@@ -67,7 +72,7 @@ def _append(environment: lmdb.Environment, batch: Sequence[tuple[bytes, bytes]])
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[lmdb.Environment]:
+def _shared_environment(path: Path) -> Iterator[lmdb.Environment]:
     try:
         status = (path / DATA_FILE).stat()
         identity = status.st_dev, status.st_ino

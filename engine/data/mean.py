@@ -1,6 +1,5 @@
 """The mean image of a database."""
 
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ...proto import binary
 from ...proto.errors import BlobwireError
 from ...proto.messages import BlobProto
 from ..problems import format_shape
-from .database import Database
+from .database import open_database
 from .datums import RecordError, read_samples
 from .progress import Progress, no_progress
 from .read_ahead import GULP_BYTES
@@ -18,9 +17,9 @@ from .read_ahead import GULP_BYTES
 
 def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray, int]:
     """Channels x height x width, and the number of images."""
-    database = Database(path)
-    total, count, expected, at_once = None, 0, database.count(), 1
-    with closing(database.values()) as stored:
+    total, count, at_once = None, 0, 1
+    with open_database(path) as database:
+        expected, stored = database.count(), database.values()
         while values := list(islice(stored, at_once)):
             try:
                 samples, _ = read_samples(values)

@@ -1,7 +1,8 @@
 """The layer that reads a database."""
 
+import math
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, DataParameter
-from ..data.database import Database
+from ..buffer import Shape
+from ..data.database import backend_of, open_database
 from ..data.datums import RecordError, Samples, parse_datum, read_samples
 from ..data.images import Colour
 from ..data.mnist import FULL, STARTER
@@ -56,9 +58,6 @@ class Data(ImageLayer):
         if settings.rand_skip:
             field = self.field("rand_skip")
             yield Problem(Severity.WARNING, "rand_skip has no effect in a Data layer.", field, setting_fix(field, None))
-        if not settings.HasField("backend") and "lmdb" in settings.source.lower():
-            message = "Without a backend, Caffe would open the database as a LevelDB."
-            yield Problem(Severity.NOT_IN_CAFFE, message, self.field("backend"), self._backend_fix("LMDB"))
         is_for_testing = any(rule.HasField("phase") and rule.phase == TEST for rule in self.spec.include)
         for digits in (STARTER, FULL):
             if is_for_testing and settings.source == digits.train:
@@ -66,44 +65,50 @@ class Data(ImageLayer):
                 message = "It tests on the training digits, so the accuracy will look better than it is."
                 yield Problem(Severity.WARNING, message, field, setting_fix(field, digits.test))
 
+    def shape_advice(self, bottoms: Sequence[Shape]) -> Iterator[Problem]:
+        yield from super().shape_advice(bottoms)
+        if not self.settings.HasField("backend") and self.facts.backend == "LMDB":
+            message = "Without a backend, Caffe would open the database as a LevelDB."
+            yield Problem(Severity.NOT_IN_CAFFE, message, self.field("backend"), self._backend_fix("LMDB"))
+
     def _backend_fix(self, backend: str) -> Fix:
         return setting_fix(self.field("backend"), backend)
 
     def inspect(self, source: Path, folder: Path | None) -> DataFacts:
-        database, settings = Database(source), self.settings
-        if settings.HasField("backend") and (given := DataParameter.DB.Name(settings.backend)) != database.backend:
-            message = f"backend is {given}, but the database {source} is {database.backend}."
-            raise LayerError(message, self.field("backend"), self._backend_fix(database.backend))
-        count, first = database.count(), _probed(database.values())
+        backend, settings = backend_of(source), self.settings
+        if settings.HasField("backend") and (given := DataParameter.DB.Name(settings.backend)) != backend:
+            message = f"backend is {given}, but the database {source} is {backend}."
+            raise LayerError(message, self.field("backend"), self._backend_fix(backend))
+        with open_database(source) as database:
+            count, first = database.count(), _probed(database.values(), PROBED_RECORDS)
+            last = _probed(database.values(backwards=True), min(count - len(first), PROBED_RECORDS))
         if not first:
             raise BlobwireError(f"The database {source} is empty.")
         samples, _ = self._read(source, first[:1], [0])
-        last = _probed(database.values(backwards=True)) if count > len(first) else []
         try:
-            labels = [parse_datum(value).label for value in first + last]
+            labels = [parse_datum(value).label for value in first + last[::-1]]
         except BlobwireError as error:
             raise BlobwireError(f"The database {source} has a record that is not a Caffe Datum.") from error
-        return self.image_facts(samples[0].shape, count, labels, folder)
+        return replace(self.image_facts(samples[0].shape, count, labels, folder), backend=backend)
 
     def gulps(self, position: int) -> Generator[Sequence[Batch]]:
         """The position is the number of the next record."""
-        database, size = Database(self.source), self.settings.batch_size
-        channels, height, width = self.facts.samples[0]
-        wanted = size * max(GULP_BYTES // (size * max(channels * height * width, 256)), 1)
+        size, sample_bytes = self.settings.batch_size, max(math.prod(self.facts.samples[0]), 256)
+        wanted = size * max(min(GULP_BYTES // sample_bytes, self.facts.count) // size, 1)
         values: list[bytes] = []
         numbers: list[int] = []
-        while True:
-            from_start = position == 0
-            with closing(database.values(position)) as stored:
+        with open_database(self.source) as database:
+            while True:
+                from_start, stored = position == 0, database.values(position)
                 while more := list(islice(stored, wanted - len(values))):
                     values += more
                     numbers += range(position, position := position + len(more))
                     if len(values) == wanted:
                         yield self._batches_of(values, numbers)
                         values, numbers = [], []
-            if from_start and position == 0:
-                raise BlobwireError(f"The database {self.source} is empty.")
-            position = 0
+                if from_start and position == 0:
+                    raise BlobwireError(f"The database {self.source} is empty.")
+                position = 0
 
     def _batches_of(self, values: list[bytes], numbers: list[int]) -> list[Batch]:
         samples, labels = self._read(self.source, values, numbers)
@@ -125,11 +130,10 @@ class Data(ImageLayer):
         return f"Record {number} of {self.settings.source}"
 
 
-def _probed(values: Generator[bytes]) -> list[bytes]:
+def _probed(values: Iterator[bytes], most: int) -> list[bytes]:
     taken, size = [], 0
-    with closing(values):
-        for value in islice(values, PROBED_RECORDS):
-            taken.append(value)
-            if (size := size + len(value)) > PROBED_BYTES:
-                break
+    for value in islice(values, max(most, 0)):
+        taken.append(value)
+        if (size := size + len(value)) > PROBED_BYTES:
+            break
     return taken

@@ -122,6 +122,7 @@ def misplaced(layer: StreamingLayer, names: Sequence[str], block: str, home: str
 class ImageFacts(DataFacts):
     mean: Shape | None = None
     class_run: int = 0  # if the samples come one class after another: about how many there are of each
+    backend: str = ""  # of a database
 
 
 class ImageLayer(StreamingLayer):

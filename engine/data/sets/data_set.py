@@ -18,7 +18,7 @@ from ...buffer import Shape
 from ...own_files import read_json, write_json
 from ...paths import find_input
 from ...problems import format_shape
-from ..database import Database
+from ..database import open_database
 from ..datums import read_samples
 
 DATA_FOLDER = "data"
@@ -112,9 +112,9 @@ class DataSet:
 
     def samples(self, part: PartName, numbers: Iterable[int]) -> list[Sample]:
         found = []
-        with Database(self.folder / self.source(part)).seeking() as seek:
+        with open_database(self.folder / self.source(part)) as database:
             for number in map(int, numbers):
-                if (record := seek(b"%08d" % number)) is None:
+                if (record := database.seek(b"%08d" % number)) is None:
                     raise BlobwireError(f"{self.source(part)} has no sample {number}.")
                 values, labels = read_samples([record[1]])
                 found.append(Sample(number, os.fsdecode(record[0][9:]), int(labels[0]), values[0]))

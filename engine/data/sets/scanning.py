@@ -10,7 +10,7 @@ import numpy as np
 
 from ....proto.errors import BlobwireError
 from .. import cifar
-from ..database import Database, is_database
+from ..database import is_database, open_database
 from ..datums import parse_datum
 from ..idx import read_labelled_images
 from ..lists import read_image_list, read_lines
@@ -152,10 +152,10 @@ def _cifar(batches: list[Path]) -> Source:
 
 
 def _database(path: Path, progress: Progress) -> Source:
-    database, keys, labels, skipped, key = Database(path), [], [], [], b""
-    total = database.count()
-    with database.seeking() as seek:
-        while record := seek(key + b"\0"):
+    keys, labels, skipped, key = [], [], [], b""
+    with open_database(path) as database:
+        total = database.count()
+        while record := database.seek(key + b"\0"):
             key, value = record
             try:
                 labels.append(str(parse_datum(value).label))

@@ -13,7 +13,7 @@ import numpy as np
 from ....proto.errors import BlobwireError
 from ...buffer import Shape
 from ...problems import format_shape
-from ..database import Database
+from ..database import open_database
 from ..datums import read_samples
 from ..images import array_to_picture, fit_picture, is_grey, read_picture
 from ..parallel import map_in_order
@@ -77,9 +77,9 @@ class Records(Part):
         return re.sub(r"^\d+_?", "", self.keys[index].decode(errors="replace"))
 
     def load(self, indices: Sequence[int], shape: Shape | None, *, processes: bool = False) -> Generator[Loaded]:
-        with Database(self.path).seeking() as seek:
+        with open_database(self.path) as database:
             for index in indices:
-                place, record = f"Record {index} of {self.path}", seek(self.keys[index])
+                place, record = f"Record {index} of {self.path}", database.seek(self.keys[index])
                 try:
                     yield _fitted(read_samples([record[1] if record else b""])[0][0], shape, place)
                 except BlobwireError as error:

@@ -35,5 +35,6 @@ def set_solver(folder, **settings):
 
 
 def replace_in(path, old, new):
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new))
