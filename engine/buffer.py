@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +22,13 @@ def allocate(count: int) -> Floats:
     return block[start : start + count]
 
 
+class Remote(Protocol):
+    """A buffer's copy on a GPU. It learns of the host's writes from the buffer's version."""
+
+    def fetch(self) -> None:
+        """Bring the host's values up to date."""
+
+
 class Buffer:
     """Values of one shape. Memory is allocated on first use, so a buffer that a plan fuses away costs nothing.
 
@@ -38,6 +45,7 @@ class Buffer:
         self.channels_last = False  # axis 1 is stored innermost
         self.version = 0  # advances on each write to a persistent buffer, so that packed copies are refreshed
         self.placement = 0  # advances when this buffer moves or is pinned
+        self.remote: Remote | None = None
         self._memory: Floats | None = None
 
     @classmethod
@@ -53,6 +61,18 @@ class Buffer:
     @property
     def memory(self) -> Floats:
         """The values, flat and in storage order."""
+        if self.remote is not None:
+            self.remote.fetch()
+        return self.host_memory
+
+    @property
+    def is_untouched(self) -> bool:
+        """All zeros, as far as the host knows."""
+        return self._memory is None
+
+    @property
+    def host_memory(self) -> Floats:
+        """As `memory`, but a GPU may hold newer values."""
         if self._memory is None:
             self._memory = allocate(self.count)
         return self._memory[: self.count]
@@ -93,6 +113,10 @@ class Buffer:
         self.shape = shape
         if self._memory is not None and self._memory.size < self.count:
             self._memory = None
+        self._moved()
+
+    def attach(self, remote: Remote) -> None:
+        self.remote = remote
         self._moved()
 
     def _moved(self) -> None:

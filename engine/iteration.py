@@ -18,11 +18,14 @@ from .update_rules import Updater
 class DivergedError(BlobwireError):
     """The loss is not finite. The weights are still those from before the iteration."""
 
+    layer: str | None = None  # the first whose weights or output are not finite
+
 
 class Iteration:
     def __init__(self, net: Net, updater: Updater) -> None:
         self.net, self.updater = net, updater
         self.gradients_ready: list[Callable[[], object]] = []  # called before each update
+        self.watched: set[Buffer] = set()  # readable in those calls, like the parameters' diffs
         self._loss = 0.0
 
     def run(self, keep: Keep) -> float:
@@ -41,7 +44,7 @@ class Iteration:
                 passes.backward(self.net.span())
             else:
                 passes.prepare()
-                passes.run((self, keep), lambda: (self._gradients(), self._kept(keep) | self._parameter_diffs()))
+                passes.run((self, keep), lambda: (self._gradients(), self._kept(keep) | self._read_before_update()))
         for callback in self.gradients_ready:
             callback()
         self.update()
@@ -55,7 +58,7 @@ class Iteration:
 
     def _gradients(self) -> list[Operation]:
         passes, span, guard = self.net.passes, self.net.span(), Program()
-        guard.host(self._add_loss, inputs=[Tensor.of(link.data) for link in passes.weighted])
+        guard.check(self._add_loss, [Tensor.of(link.data) for link in passes.weighted])
         return passes.forward_operations(span) + guard.operations + passes.backward_operations(span)
 
     def _add_loss(self, *tops: Floats) -> None:
@@ -69,6 +72,9 @@ class Iteration:
         if keep == "blobs":
             return kept | self.net.passes.kept_diffs()
         return kept | self._parameter_diffs() if self.updater.settings.snapshot_diff else kept
+
+    def _read_before_update(self) -> set[Buffer]:
+        return self._parameter_diffs() | self.watched
 
     def _parameter_diffs(self) -> set[Buffer]:
         return {each.blob.diff_buffer for each in self.net.learnables}

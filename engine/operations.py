@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from .buffer import Shape
 from .formula import Formula
@@ -118,3 +120,21 @@ class Host(Operation):
     """Calls `function(*outputs, *inputs)` with numpy arrays. Host operations all run, and in their given order."""
 
     function: Callable[..., object]
+    on_gpu: Callable[..., object] | None = None  # on a GPU, called instead, with numba's device arrays
+
+
+class Check(Host):
+    """Only looks at its inputs, and may raise. It may run late, but before any persistent buffer changes."""
+
+
+class StoredImages(NamedTuple):
+    """A batch as it was read. The result is (samples - mean) * scale, then a crop and a mirror."""
+
+    samples: np.ndarray  # (N, C, H, W)
+    crops: np.ndarray  # (N, 3): first row, first column, and 1 to mirror
+    mean: np.ndarray  # broadcasts to (C, H, W), and is the same for each batch
+    scale: float
+
+
+class LoadImages(Host):
+    """Given `preprocess=`, the function may pass it StoredImages instead of filling the first output."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import formula
 from .buffer import Buffer
 from .formula import Function
-from .operations import Host, Map, MatMul, Operation, Reduce, Scatter, Take
+from .operations import Check, Host, Map, MatMul, Operation, Reduce, Scatter, Take
 from .tensor import Tensor
 
 Operand = Tensor | float
@@ -90,10 +90,18 @@ class Program:
         self.add(Scatter((table,), (values, indices.broadcast_to(values.shape)), accumulate=True))
 
     def host(
-        self, function: Callable[..., object], outputs: Sequence[Tensor] = (), inputs: Sequence[Tensor] = ()
+        self,
+        function: Callable[..., object],
+        outputs: Sequence[Tensor] = (),
+        inputs: Sequence[Tensor] = (),
+        on_gpu: Callable[..., object] | None = None,
     ) -> None:
         """Call `function(*outputs, *inputs)` with numpy arrays on each pass. It must write all of its outputs."""
-        self.add(Host(tuple(outputs), tuple(inputs), function))
+        self.add(Host(tuple(outputs), tuple(inputs), function, on_gpu))
+
+    def check(self, function: Callable[..., object], inputs: Sequence[Tensor]) -> None:
+        """As `host`, for a function that only looks and perhaps raises. A GPU need not stand still for it."""
+        self.add(Check((), tuple(inputs), function))
 
 
 def zero() -> float:

@@ -31,10 +31,12 @@ def layer_times(net: Net, repeats: int, progress: Progress = no_progress) -> lis
         for span in spans:
             start = perf_counter()
             net.passes.forward(span, "blobs")
+            net.passes.backend.wait()
             times[span[0], 0] = perf_counter() - start
         for span in reversed(spans):
             start = perf_counter()
             net.passes.backward(span)
+            net.passes.backend.wait()
             times[span[0], 1] = perf_counter() - start
         progress("Each layer", repeat, repeats)
     means = taken[1:].mean(axis=0).tolist()  # the first round plans and compiles
@@ -58,11 +60,13 @@ def time_pass(net: Net) -> Seconds:
     passes, start = net.passes, perf_counter()
     if passes.is_dynamic:
         passes.forward(net.span(), "blobs")
+        passes.backend.wait()
         _turn()
         passes.backward(net.span())
     else:
         passes.prepare()
         passes.run(time_pass, lambda: _both_ways(net))
+    passes.backend.wait()
     return Seconds(_turn.time - start, perf_counter() - _turn.time)
 
 

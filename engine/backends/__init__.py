@@ -33,6 +33,9 @@ class Backend(Protocol):
         With `keeps_ties`, equal patches of an image get exactly equal responses, which rules out some fast methods.
         """
 
+    def wait(self) -> None:
+        """A GPU works on after `run` returns. Reading a buffer waits by itself, so only a clock needs this."""
+
 
 def load_backend(device: str) -> Backend:
     """Each net has a backend of its own, whose plans share scratch memory."""

@@ -1,9 +1,23 @@
-"""Packing buffers that are never needed at the same time into one block."""
+"""Where buffers lie: noticing that they move, and packing those never needed at the same time into one block."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from ..buffer import ALIGNMENT, Buffer
+
+
+class Placements:
+    """Where some buffers were when a plan was made."""
+
+    def __init__(self, buffers: Collection[Buffer]) -> None:
+        self._placements, self._epoch = {buffer: buffer.placement for buffer in buffers}, Buffer.epoch
+
+    def are_current(self) -> bool:
+        if self._epoch != Buffer.epoch:
+            if any(buffer.placement != placement for buffer, placement in self._placements.items()):
+                return False
+            self._epoch = Buffer.epoch
+        return True
 
 
 def padded(count: int, multiple: int = ALIGNMENT) -> int:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ..buffer import Buffer
-from ..formula import Function, record
+from ..formula import Formula, Function, record
 from ..operations import ConvolveFilters, Host, Map, MatMul, Operation, Reduce
 from ..program import zero
 from ..tensor import Tensor
@@ -24,11 +24,38 @@ def is_map(operation: Operation, function: Function, inputs: int) -> bool:
     return isinstance(operation, Map) and not operation.accumulate and operation.formula == record(function, inputs)
 
 
+def without_repeats(tensor: Tensor) -> Tensor:
+    return tensor.view([(size if stride else 1, stride) for size, stride in tensor.axes()])
+
+
+def accumulating(formula: Formula) -> Formula:
+    """Takes each output's old value as a further input, and adds it."""
+    extra = len(formula.results)
+
+    def moved(number: float) -> int:
+        return int(number + extra * (number >= formula.inputs))
+
+    steps = [(name, values if name == "constant" else tuple(map(moved, values))) for name, values in formula.steps]
+    first_sum = formula.inputs + extra + len(steps)
+    steps += [("add", (formula.inputs + n, moved(result))) for n, result in enumerate(formula.results)]
+    return Formula(formula.inputs + extra, tuple(steps), tuple(range(first_sum, first_sum + extra)))
+
+
+def read_first(steps: Sequence[Operation]) -> set[Buffer]:
+    """Buffers that come into the plan with values."""
+    written: set[Buffer] = set()
+    incoming: set[Buffer] = set()
+    for step in steps:
+        incoming |= buffers(step.reads) - written
+        written |= buffers(step.outputs)
+    return incoming
+
+
 def simplify(operations: Sequence[Operation], is_visible: IsVisible) -> list[Operation]:
-    return _move_early(drop_unused(_fold_clearing(operations), is_visible))
+    return _move_early(drop_unused(fold_clearing(operations), is_visible))
 
 
-def _fold_clearing(operations: Sequence[Operation]) -> list[Operation]:
+def fold_clearing(operations: Sequence[Operation]) -> list[Operation]:
     """Clearing a buffer and then adding to all of it is just writing it."""
     result: list[Operation] = []
     pending: dict[Buffer, Operation] = {}

@@ -8,6 +8,7 @@ from ...proto import binary
 from ...proto.errors import BlobwireError
 from ...proto.messages import TRAIN, TransformationParameter
 from ..buffer import Floats, Shape
+from ..operations import StoredImages
 from ..paths import find_input
 from ..problems import LayerError, counted, format_shape, setting_fix
 from ..random_stream import RandomStream
@@ -78,21 +79,32 @@ class Transformer:
     def apply(self, samples: Samples, out: Floats, random: RandomStream | None = None) -> None:
         if isinstance(samples, np.ndarray) and not (self.is_random and random):
             self._place(samples, out, self.centre(samples.shape[1:]))
-        elif random is None or not self.is_random:
-            for sample, target in zip(samples, out, strict=True):
-                self._place(sample, target, self.centre(sample.shape))
         else:
-            draws = random.words(len(out) * (self.mirrors + 2 * self.crops_randomly)).reshape(len(out), -1).tolist()
-            for sample, target, words in zip(samples, out, draws, strict=True):
-                window = self._drawn(sample.shape, *words[-2:]) if self.crops_randomly else self.centre(sample.shape)
-                self._place(sample, target, window, mirror=self.mirrors and words[0] % 2 == 1)
+            crops = self._crops(np.array([sample.shape[1:] for sample in samples]), random).tolist()
+            for sample, target, (row, column, mirror) in zip(samples, out, crops, strict=True):
+                self._place(sample, target, self._window(row, column), mirror=mirror)
+
+    def for_device(self, samples: np.ndarray, random: RandomStream | None) -> StoredImages:
+        """What a GPU needs to do the same as `apply`."""
+        mean = self.mean_values if self.mean_image is None else self.mean_image
+        crops = self._crops(np.broadcast_to(samples.shape[2:], (len(samples), 2)), random)
+        return StoredImages(samples, crops, mean if mean.size else np.zeros(1, np.float32), float(self.scale))
+
+    def _crops(self, sizes: np.ndarray, random: RandomStream | None) -> np.ndarray:
+        """For each height and width: the first row, the first column, and 1 to mirror."""
+        crops, spare = np.zeros((len(sizes), 3), np.int32), sizes - (self.crop or sizes)
+        crops[:, :2] = spare // 2
+        if random and self.is_random:
+            words = random.words(len(sizes) * (self.mirrors + 2 * self.crops_randomly)).reshape(len(sizes), -1)
+            if self.crops_randomly:
+                crops[:, :2] = words[:, -2:] % (spare + 1)
+            if self.mirrors:
+                crops[:, 2] = words[:, 0] % 2
+        return crops
 
     def centre(self, sample: Shape) -> tuple:
         """The index of the central crop."""
         return self._window((sample[1] - self.crop) // 2, (sample[2] - self.crop) // 2)
-
-    def _drawn(self, sample: Shape, row: int, column: int) -> tuple:
-        return self._window(row % (sample[1] - self.crop + 1), column % (sample[2] - self.crop + 1))
 
     def _window(self, row: int, column: int) -> tuple:
         return (..., slice(row, row + self.crop), slice(column, column + self.crop)) if self.crop else (...,)

@@ -1,7 +1,7 @@
 """What the layers that compare scores with class labels have in common."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ...proto.messages import AccuracyParameter, LossParameter
 from ..buffer import Floats, Shape
 from ..formula import Term, equal, maximum, truncate
 from ..layer import Family, Layer, Ports, Variables
-from ..problems import Edit, Fix, LayerError, counted, format_shape
+from ..problems import Edit, Fix, LayerError, Problem, Severity, counted, format_shape
 from ..program import Operand, Program, constant
 from ..tensor import Tensor
 
@@ -59,7 +59,7 @@ def check_indices(
                 f"but {reason} 0 to {count - 1}."
             )
 
-    ops.host(check, inputs=[indices])
+    ops.check(check, [indices])
 
 
 class LabelledLayer(Layer):
@@ -105,6 +105,12 @@ class LabelledLayer(Layer):
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         self.check_shapes(bottoms)
         return [(), bottoms[0]]
+
+    def shape_advice(self, bottoms: Sequence[Shape]) -> Iterator[Problem]:
+        scores, labels = bottoms[:2]
+        if self.is_loss and scores[:1] != labels[:1]:
+            message = f"Caffe needs the labels ({format_shape(labels)}) to start with the batch size, {scores[0]}."
+            yield Problem(Severity.NOT_IN_CAFFE, message, ("bottom", 1))
 
     def passes_gradient(self, top: int) -> bool:
         return top == 0

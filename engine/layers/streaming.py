@@ -1,6 +1,6 @@
 """What the layers that read batches from files have in common."""
 
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
@@ -17,6 +17,7 @@ from ..data.datums import Samples
 from ..data.read_ahead import ReadAhead
 from ..data.transformer import Transformer, read_mean, transform_field, transformed_shape
 from ..layer import DataFacts, Ports, SourceLayer, Surroundings, Variables
+from ..operations import LoadImages, StoredImages
 from ..paths import find_input
 from ..problems import Edit, Fix, LayerError, Problem, Severity, format_shape, setting_fix
 from ..program import Program
@@ -92,8 +93,8 @@ class StreamingLayer(SourceLayer):
         except BlobwireError as error:
             raise BlobwireError(f'Layer "{self.name}": {error}') from error
 
-    def _fill(self, *tops: Floats) -> None:
-        self.deliver(self.coming(), *tops)
+    def _fill(self, *tops: Floats, **options: Any) -> None:
+        self.deliver(self.coming(), *tops, **options)
         assert self._batches is not None
         self.position = self._batches.take().after
 
@@ -203,13 +204,19 @@ class ImageLayer(StreamingLayer):
         except LayerError as error:
             raise LayerError(f"{self.sample_name(batch.numbers[item])} does not fit: {error}") from error
 
-    def deliver(self, batch: Batch, *tops: Floats) -> None:
+    def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
+        ops.add(LoadImages(tuple(each.data for each in top), (), self._fill))
+
+    def deliver(self, batch: Batch, *tops: Floats, preprocess: Callable[[StoredImages], None] | None = None) -> None:
         samples = batch.arrays[0]
         if self.warping and isinstance(samples, np.ndarray):
             samples = self.augmentation.apply(samples, self.warping)
         elif self.warping:
             samples = [self.augmentation.apply(sample[None], self.warping)[0] for sample in samples]
-        self.transformer.apply(samples, tops[0], self.random)
+        if preprocess and isinstance(samples, np.ndarray):
+            preprocess(self.transformer.for_device(samples, self.random))
+        else:
+            self.transformer.apply(samples, tops[0], self.random)
         if len(tops) > 1:
             tops[1][...] = batch.arrays[1]
 

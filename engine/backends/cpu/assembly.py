@@ -12,8 +12,9 @@ import numpy as np
 from ...buffer import Buffer, Floats
 from ...operations import Host, Operation
 from ...tensor import Tensor
+from ..axes import ceiling
 from ..memory import pack, padded
-from .calls import ITEM, POSITION, TASK, THREAD, WORTH_SHARING, Call, Grid, Number, Step, View, ceiling
+from .calls import ITEM, POSITION, TASK, THREAD, WORTH_SHARING, Call, Grid, Number, Step, View
 from .kernels.elementwise import ReduceStep
 from .machine import THREADS
 from .runner import Routine, Stage

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from ...buffer import Buffer, Floats, allocate
 from ...operations import ConvolveFilters, Host, Operation
-from ..simplify import IsVisible, buffers, drop_unused, simplify
+from ..fusion import fuse_products
+from ..memory import Placements
+from ..simplify import IsVisible, buffers, drop_unused, read_first, simplify
 from . import layout
 from .assembly import BREATHE, Assembly
-from .fusion import fuse_products
 from .lowering import lower
 from .schedule import schedule
 
@@ -37,16 +38,6 @@ def _fixed_steps(steps: Sequence[Operation], is_visible: IsVisible) -> list[Oper
     return list(fixed)
 
 
-def _read_first(steps: Sequence[Operation]) -> set[Buffer]:
-    """Buffers that come into the plan with values."""
-    written: set[Buffer] = set()
-    incoming: set[Buffer] = set()
-    for step in steps:
-        incoming |= buffers(step.reads) - written
-        written |= buffers(step.outputs)
-    return incoming
-
-
 class CpuPlan:
     def __init__(
         self,
@@ -60,7 +51,8 @@ class CpuPlan:
             return buffer.persistent or buffer.pinned or buffer in keep
 
         used = {tensor.buffer for operation in operations for tensor in operation.inputs + operation.outputs}
-        self._placements, self._epoch = {buffer: buffer.placement for buffer in used}, Buffer.epoch
+        self.is_current = Placements(used).are_current
+        self._shared_with_gpu = [buffer for buffer in used if buffer.remote]
         self._changes = [each for each in {t.buffer for step in operations for t in step.outputs} if each.persistent]
         operations = simplify(operations, is_visible) if fuse else operations
         operations, extras = fuse_products(operations, is_visible) if fuse else (operations, {})
@@ -71,7 +63,7 @@ class CpuPlan:
         chosen = set(steps).difference(fixed)
         groups = [[step for step in group if step in chosen] for group in groups]
         steps = [step for group in groups for step in group]
-        incoming = _read_first(steps)
+        incoming = read_first(steps)
 
         def is_temporary(buffer: Buffer) -> bool:
             return not (is_visible(buffer) or buffer in incoming)
@@ -80,17 +72,12 @@ class CpuPlan:
             Assembly(units, is_temporary, scratch) for units in (fixed, schedule(groups) if fuse else steps)
         ]
         self._preparation, self._actions = (assembly.actions() for assembly in self._assemblies)
-        self._parameters = [buffer for buffer in _read_first(fixed) if buffer in used]
+        self._parameters = [buffer for buffer in read_first(fixed) if buffer in used]
         self._prepared: list[int] | None = None
 
-    def is_current(self) -> bool:
-        if self._epoch != Buffer.epoch:
-            if any(buffer.placement != placement for buffer, placement in self._placements.items()):
-                return False
-            self._epoch = Buffer.epoch
-        return True
-
     def run(self, breathe: Callable[[], object] | None = None) -> None:
+        for buffer in self._shared_with_gpu:
+            buffer.read()
         if self._preparation:
             versions = [-1 if buffer.pinned else buffer.version for buffer in self._parameters]
             if versions != self._prepared or -1 in versions:
@@ -119,6 +106,9 @@ class CpuBackend:
         self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True, keeps_ties: bool = False
     ) -> CpuPlan:
         return CpuPlan(operations, keep, fuse, keeps_ties, self._scratch_of)
+
+    def wait(self) -> None:
+        pass
 
     def _scratch_of(self, count: int) -> Floats:
         if count > self._scratch.size:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from ...buffer import Shape
 from ...operations import Operation
 from ...tensor import Tensor
+from ..axes import Axis, ceiling
 from .compiling import Kernel
 
 WORTH_SHARING = 16_000  # cycles; less work than this is quicker on one thread
@@ -64,48 +63,6 @@ class View(NamedTuple):
 
     def at(self, offset: Number) -> Number:
         return self.address + offset * 4
-
-
-class Axis(NamedTuple):
-    size: int
-    strides: Shape  # one for each operand
-
-
-def joint_axes(operands: Sequence[View | Tensor]) -> list[Axis]:
-    """The axes of operands that have one shape, without those of size 1."""
-    strides = zip(*(operand.strides for operand in operands), strict=True)
-    return [Axis(size, each) for size, each in zip(operands[0].shape, strides, strict=True) if size != 1]
-
-
-def merged(axes: Sequence[Axis]) -> list[Axis]:
-    """Joins neighbours that every operand runs through evenly."""
-    result: list[Axis] = []
-    for axis in axes:
-        if result and result[-1].strides == tuple(stride * axis.size for stride in axis.strides):
-            axis = Axis(result.pop().size * axis.size, axis.strides)
-        result.append(axis)
-    return result
-
-
-def offsets(axes: Sequence[Axis], operand: int) -> NDArray[np.int64]:
-    """A table of one operand's offsets along several axes."""
-    return _table(tuple((axis.size, axis.strides[operand]) for axis in axes))
-
-
-@functools.lru_cache(maxsize=256)
-def _table(axes: tuple[tuple[int, int], ...]) -> NDArray[np.int64]:
-    table = np.zeros((), np.int64)
-    for size, stride in axes:
-        table = np.add.outer(table, np.arange(size, dtype=np.int64) * stride)
-    return table.ravel()
-
-
-def volume(axes: Sequence[Axis]) -> int:
-    return math.prod(axis.size for axis in axes)
-
-
-def ceiling(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 @dataclass
@@ -182,3 +139,20 @@ class Step(Operation):
     def call(self, outputs: Sequence[View], inputs: Sequence[View], accumulate: Number, grid: Grid) -> Call:
         """The views stand for the step's tensors, perhaps cut along axis 0. It adds where `accumulate` is not 0."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinishingStep(Step):
+    """Its last inputs are any bias, and then any addend, which has the strides of the output."""
+
+    has_bias: bool = False
+    has_addend: bool = False
+    rectifies: bool = False
+
+    def bias_and_addend(self, output: View, inputs: Sequence[View]) -> tuple[View, View]:
+        bias = inputs[-1 - self.has_addend] if self.has_bias else View(0, output.shape, (0,) * len(output.shape))
+        return bias, inputs[-1] if self.has_addend else output
+
+    def finish_flags(self, accumulate: Number) -> tuple[Number, Number, Number]:
+        """Whether to add the bias, to add the addend, and to rectify."""
+        return self.has_bias, accumulate + self.has_addend, self.rectifies

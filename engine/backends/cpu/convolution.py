@@ -89,33 +89,20 @@ def _on_canvas(steps: Steps, image: Tensor, size: Sequence[int], pad: Shape, gap
     return steps.derived(("canvas", tuple(size), pad, gap), image, draw, lasting=False)
 
 
-def is_depthwise(filters: Tensor, groups: int) -> bool:
-    return groups > 1 and filters.shape[:2] == (groups, 1)
-
-
 def _slide(steps: Steps, y: Tensor, canvas: Tensor, filters: Tensor, window: Window, finish: Finish) -> None:
     """`filters` are (groups, kernel..., C / groups, O / groups), and the canvas includes the padding."""
     axes, groups = len(window.kernel), filters.shape[0]
     windows = _windows(canvas, y.shape[1:-1], window)
-    is_lanewise = groups > 1 and filters.shape[-2:] == (1, 1)
+    b, panel_stride = steps.packed(filters, batch_axes=1)
+
+    def like_results(image: Tensor) -> Tensor:
+        return _spread(grouped(image, groups), 2 + axes, axes + 1)
 
     def write(target: Tensor, finish: Finish) -> None:
-        if is_lanewise:
-            taps, panel_stride = filters[..., 0, 0].move_axis(0, -1), 0
-            b = steps.derived("taps", taps, lambda: steps.readable(taps, has_unit_columns), lasting=True)
-            a, bias = windows, finish.bias
-            c, addend = (each and _spread(each, 1 + axes, axes) for each in (target, finish.addend))
-        else:
-            b, panel_stride = steps.packed(filters, batch_axes=1)
-            a, b = grouped(windows, groups)[..., None], _spread(b, 1, axes)
-            bias = finish.bias and _spread(finish.bias.reshape(groups, -1), 1, 2 * axes + 1)
-            c, addend = (
-                each and _spread(grouped(each, groups), 2 + axes, axes + 1) for each in (target, finish.addend)
-            )
-        assert c is not None
-        product(
-            steps, c, a, b, replace(finish, bias=bias, addend=addend), lanewise=is_lanewise, panel_stride=panel_stride
-        )
+        bias = finish.bias and _spread(finish.bias.reshape(groups, -1), 1, 2 * axes + 1)
+        finish = replace(finish, bias=bias, addend=finish.addend and like_results(finish.addend))
+        a = grouped(windows, groups)[..., None]
+        product(steps, like_results(target), a, _spread(b, 1, axes), finish, panel_stride=panel_stride)
 
     write_result(steps, y, finish, write)
 
@@ -155,20 +142,18 @@ class Direct:
 
     def convolve(self, steps: Steps, y: Tensor, x: Tensor, filters: Tensor, finish: Finish) -> None:
         window, groups = self.window, self.groups
-        x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
         canvas = _on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad)
         _slide(steps, y, canvas, grouped_filters(filters, groups), window, finish)
 
     def convolve_back(self, steps: Steps, x: Tensor, y: Tensor, filters: Tensor, finish: Finish) -> None:
-        """Either each pixel gathers, by a convolution with mirrored filters, or each response scatters over its window."""
+        """Each pixel gathers, by a convolution with mirrored filters, or each response scatters over its window."""
         window, groups = self.window, self.groups
         axes, channels = len(window.kernel), filters.shape[1]
         swapped = grouped_filters(filters, groups).move_axis(-1, -2)
         run = channels * (window.kernel[-1] if axes and groups == 1 and window.dilation[-1] == 1 else 1)
         gathering = math.prod(x.shape[1:-1]) * padded(channels, LANES)
         scattering = math.prod(y.shape[1:-1]) * padded(run, LANES) * channels / run * (1.1 + 12 / swapped.shape[-2])
-        if is_depthwise(filters, groups) or gathering <= scattering:
-            y = steps.readable(y, has_unit_columns) if is_depthwise(filters, groups) else y
+        if gathering <= scattering:
             mirrored = replace(window, stride=(1,) * axes)
             pad = tuple(reach - 1 - before for reach, before in zip(window.reach, window.pad, strict=True))
             canvas = _on_canvas(steps, y, _padded_size(x.shape[1:-1], mirrored), pad, window.stride)
@@ -181,14 +166,8 @@ class Direct:
         window, groups = self.window, self.groups
         axes, target = len(window.kernel), grouped_filters(filters, groups)
         y = steps.readable(y, has_unit_columns)
-        x = steps.readable(x, has_unit_columns) if is_depthwise(filters, groups) else x
         windows = _windows(_on_canvas(steps, x, _padded_size(y.shape[1:-1], window), window.pad), y.shape[1:-1], window)
-        if is_depthwise(filters, groups):
-            target = target[..., 0, 0].move_axis(0, -1)
-            sums = Tensor.new(target.shape)
-            product(steps, sums, windows, _spread(y, 1 + axes, axes), Finish(), lanewise=True)
-        else:
-            sums = Tensor.new((*target.shape[:-1], padded(target.shape[-1], LANES)))[..., : target.shape[-1]]
-            b = _spread(grouped(y, groups), 2 + axes, axes + 1)
-            product(steps, _spread(sums, 1, axes), grouped(windows, groups)[..., None], b, Finish())
+        sums = Tensor.new((*target.shape[:-1], padded(target.shape[-1], LANES)))[..., : target.shape[-1]]
+        b = _spread(grouped(y, groups), 2 + axes, axes + 1)
+        product(steps, _spread(sums, 1, axes), grouped(windows, groups)[..., None], b, Finish())
         steps.on_filters(lambda: steps.copy(target, sums, accumulate=finish.accumulate))

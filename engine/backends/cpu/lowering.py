@@ -8,16 +8,17 @@ from dataclasses import replace
 
 from ... import operations as ops
 from ...tensor import Tensor
+from ..fusion import Extras
 from . import winograd
 from .convolution import Direct
-from .fusion import Extras
+from .depthwise import Depthwise, is_depthwise
 from .kernels import pooling
 from .kernels.indexed import IndexedStep
 from .layout import in_memory
 from .products import Finish, Matrices, lower_matmul
 from .steps import Steps, is_dense_per_image
 
-Method = Direct | winograd.Winograd
+Method = Direct | Depthwise | winograd.Winograd
 
 _POOLING = {
     ops.MaxPool: pooling.MAX,
@@ -72,6 +73,8 @@ def _method(operation: ops.ConvolutionOperation, *, direct: bool, is_training: b
         responses, filters = second, output
     else:
         responses, filters = output if isinstance(operation, ops.Convolve) else first, second
+    if is_depthwise(filters.shape, operation.groups):
+        return Depthwise(operation.window)
     settings = operation.window, operation.groups
     tiled = None if direct else winograd.choose(_channels_last(responses).shape, filters.shape, *settings, is_training)
     return tiled or Direct(*settings)

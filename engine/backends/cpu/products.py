@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...buffer import Shape
 from ...formula import add, multiply, record, rectify
 from ...tensor import Tensor
-from .calls import ceiling
+from ..axes import ceiling
 from .kernels.product import ProductStep
 from .machine import LANES
 from .steps import Steps, has_unit_columns
@@ -24,6 +25,12 @@ class Finish:
     addend: Tensor | None = None
     rectifies: bool = False
     accumulate: bool = False
+
+    def extras(self, shape: Shape) -> tuple[list[Tensor], dict[str, Any]]:
+        """The last inputs of a FinishingStep, and its settings."""
+        flags = {"has_bias": self.bias is not None, "has_addend": self.addend is not None}
+        inputs = [each.broadcast_to(shape) for each in (self.bias, self.addend) if each is not None]
+        return inputs, {**flags, "rectifies": self.rectifies, "accumulate": self.accumulate}
 
 
 def write_result(steps: Steps, target: Tensor, finish: Finish, write: Callable[[Tensor, Finish], None]) -> None:
@@ -41,23 +48,12 @@ def write_result(steps: Steps, target: Tensor, finish: Finish, write: Callable[[
     steps.copy(target, result, accumulate=finish.accumulate)
 
 
-def product(
-    steps: Steps, c: Tensor, a: Tensor, b: Tensor, finish: Finish, *, accumulate: bool = False, **options: Any
-) -> None:
+def product(steps: Steps, c: Tensor, a: Tensor, b: Tensor, finish: Finish, **options: Any) -> None:
     """All tensors, those of `finish` too, broadcast against each other. See ProductStep."""
-    inputs = [tensor for tensor in (a, b, finish.bias, finish.addend) if tensor is not None]
-    shape = np.broadcast_shapes(*(tensor.shape for tensor in (c, *inputs)))
-    steps.add(
-        ProductStep(
-            (c.broadcast_to(shape),),
-            tuple(tensor.broadcast_to(shape) for tensor in inputs),
-            has_bias=finish.bias is not None,
-            has_addend=finish.addend is not None,
-            rectifies=finish.rectifies,
-            accumulate=accumulate or finish.accumulate,
-            **options,
-        )
-    )
+    shape = np.broadcast_shapes(c.shape, a.shape, b.shape)
+    extras, flags = finish.extras(shape)
+    inputs = (a.broadcast_to(shape), b.broadcast_to(shape), *extras)
+    steps.add(ProductStep((c.broadcast_to(shape),), inputs, **flags, **options))
 
 
 class Matrices(NamedTuple):

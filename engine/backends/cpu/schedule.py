@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from ...buffer import Buffer
 from ...operations import Operation
 from ...tensor import Tensor
+from ..axes import ceiling
 from ..simplify import buffers
-from .calls import WORTH_SHARING, Step, ceiling
+from .calls import WORTH_SHARING, Step
 from .kernels.elementwise import distinct
 from .kernels.product import ProductStep
 from .machine import CACHE_FLOATS, THREADS

@@ -13,7 +13,8 @@ from ...formula import Formula, identity, record
 from ...operations import Operation
 from ...program import zero
 from ...tensor import Tensor, dense_strides
-from .calls import ceiling, joint_axes
+from ..axes import ceiling, joint_axes
+from ..simplify import accumulating, without_repeats
 from .kernels.elementwise import MapStep, ReduceStep, distinct, largest
 from .kernels.product import panel_width
 from .kernels.transpose import TransposeStep
@@ -31,23 +32,6 @@ def laid_out_like(tensor: Tensor, model: Tensor) -> Tensor:
     order = sorted(range(tensor.ndim), key=lambda axis: -abs(model.strides[axis]) or -math.inf)
     shape = [tensor.shape[axis] if tensor.strides[axis] else 1 for axis in order]
     return Tensor.new(shape).transpose(*(order.index(axis) for axis in range(tensor.ndim))) if order else Tensor.new(())
-
-
-def _without_repeats(tensor: Tensor) -> Tensor:
-    return tensor.view([(size if stride else 1, stride) for size, stride in tensor.axes()])
-
-
-def _accumulating(formula: Formula) -> Formula:
-    """Takes each output's old value as a further input, and adds it."""
-    extra = len(formula.results)
-
-    def moved(number: float) -> int:
-        return int(number + extra * (number >= formula.inputs))
-
-    steps = [(name, values if name == "constant" else tuple(map(moved, values))) for name, values in formula.steps]
-    first_sum = formula.inputs + extra + len(steps)
-    steps += [("add", (formula.inputs + n, moved(result))) for n, result in enumerate(formula.results)]
-    return Formula(formula.inputs + extra, tuple(steps), tuple(range(first_sum, first_sum + extra)))
 
 
 class Steps:
@@ -114,7 +98,7 @@ class Steps:
                 self.add(MapStep((leader,), tuple(inputs), formula))
             return
         if accumulate:
-            formula, inputs = _accumulating(formula), (*inputs, *outputs)
+            formula, inputs = accumulating(formula), (*inputs, *outputs)
         direct = [laid_out_like(each, leader) if self._crosses(each, leader) else each for each in outputs]
         self.add(MapStep(tuple(direct), self._aligned(inputs, leader), formula))
         for output, written in zip(outputs, direct, strict=True):
@@ -126,7 +110,7 @@ class Steps:
     ) -> None:
         if not outputs[0].count:
             for output in () if accumulate else outputs:
-                self.clear(_without_repeats(output))
+                self.clear(without_repeats(output))
             return
         if all(axis.strides[0] for axis in joint_axes(outputs)) and combine == "sum" and outputs[0].count > 4096:
             self.map(outputs, formula, inputs, accumulate=accumulate)
@@ -146,7 +130,7 @@ class Steps:
         for position, tensor in enumerate(inputs):
             if self._crosses(tensor, leader):
                 copy = laid_out_like(tensor, leader)
-                self.copy(copy, _without_repeats(tensor))
+                self.copy(copy, without_repeats(tensor))
                 aligned[position] = copy.broadcast_to(tensor.shape)
         return tuple(aligned)
 

@@ -13,8 +13,8 @@ from ...buffer import ALIGNMENT, Shape
 from ...formula import Formula
 from ...operations import Window
 from ...tensor import Tensor
+from ..axes import ceiling
 from ..memory import padded
-from .calls import ceiling
 from .compiling import Kernel
 from .convolution import grouped, grouped_filters
 from .interpolation import evaluation, interpolation
@@ -69,15 +69,10 @@ class Winograd:
         formula = evaluation(self.points, self.step, transposed=True)
 
         def write(target: Tensor, finish: Finish) -> None:
-            extras = [each.broadcast_to(target.shape) for each in (finish.bias, finish.addend) if each is not None]
-            output, *inputs = (grouped(each, self.groups) for each in (target, *extras))
-            steps.add(
-                TileStep(
-                    (output,), (self._unfolded(results, (1, 1)), *inputs), formula, self.step, by_rows=self.by_rows,
-                    has_bias=finish.bias is not None, has_addend=finish.addend is not None,
-                    rectifies=finish.rectifies, accumulate=finish.accumulate,
-                )
-            )  # fmt: skip
+            extras, flags = finish.extras(target.shape)
+            output, *extras = (grouped(each, self.groups) for each in (target, *extras))
+            inputs = (self._unfolded(results, (1, 1)), *extras)
+            steps.add(TileStep((output,), inputs, formula, self.step, by_rows=self.by_rows, **flags))
 
         write_result(steps, y, finish, write)
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from ....formula import Formula
 from ....tensor import Tensor
+from ...axes import Axis, joint_axes, merged
 from ..arithmetic import as_text, evaluate, from_text
-from ..calls import Axis, Call, Frame, Grid, Number, Step, View, joint_axes, merged
+from ..calls import Call, Frame, Grid, Number, Step, View
 from ..compiling import Integers, Kernel
 from ..machine import LANES
 from ..vectors import FLOAT, INDEX, Emitter, Value, inline

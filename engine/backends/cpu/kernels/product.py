@@ -6,14 +6,14 @@ dilation and transposition need no copy of a.
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ....buffer import allocate
-from ..calls import Axis, Call, Grid, Number, Step, View, ceiling, joint_axes, merged, offsets, volume
+from ...axes import Axis, ceiling, joint_axes, merged, offsets, volume
+from ..calls import Call, FinishingStep, Grid, Number, View
 from ..compiling import Floats, Integers, Kernel
 from ..machine import CACHE_FLOATS, LANES, REGISTERS
 from ..vectors import INDEX, Emitter, Value, floats_at, inline
@@ -22,7 +22,6 @@ from .elementwise import distinct
 # Vectors across -> the heights compiled for it. The others finish a block of rows after the tallest, which is
 # limited by the vector registers, and by those that hold the rows' addresses.
 _TILES = {4: (6, 4, 2), 3: (8, 4), 2: (8, 4), 1: (8, 4)} if REGISTERS == 32 else {2: (6, 4, 2), 1: (8, 4)}
-_LANEWISE_TILES = {1: (9, 7, 4)}
 _ROW_MULTIPLE = 24
 _SMALL_PRODUCT = 1 << 19  # multiplications; below this, one call does several matrices
 ZEROS = allocate(max(_TILES) * LANES)
@@ -51,7 +50,7 @@ class _Panel(NamedTuple):
     rectifies: Value
 
 
-def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int, lanewise: bool) -> None:
+def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int) -> None:
     builder, last = emit.builder, emit.builder.sub(panel.rows, INDEX(1))
     # Rows past the end repeat the last one, and are not stored.
     rows = [emit.smaller(builder.add(first, INDEX(row)), last) for row in range(height)]
@@ -62,7 +61,7 @@ def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int,
         b_row, a_offset = emit.at(panel.b, emit.item(panel.b_depth, k)), emit.item(panel.a_depth, k)
         factors = [emit.load(b_row, vector * LANES) for vector in range(vectors)]
         for source, row_totals in zip(sources, totals, strict=True):
-            x = emit.load(source, a_offset) if lanewise else emit.splat(emit.item(source, a_offset))
+            x = emit.splat(emit.item(source, a_offset))
             for factor, total in zip(factors, row_totals, strict=True):
                 builder.store(emit.vector_call("fmuladd", x, factor, builder.load(total)), total)
     floor = builder.select(emit.is_set(panel.rectifies), emit.constant(0), emit.constant(-math.inf))
@@ -84,10 +83,10 @@ def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int,
 
 
 @inline()
-def _multiply_panel(emit: Emitter, kind: str, *arguments: Value) -> None:
+def _multiply_panel(emit: Emitter, *arguments: Value) -> None:
     builder, panel = emit.builder, _Panel(*arguments)
     needed = builder.udiv(builder.add(panel.columns, INDEX(LANES - 1)), INDEX(LANES))
-    for vectors, heights in (_LANEWISE_TILES if kind == "lanewise" else _TILES).items():
+    for vectors, heights in _TILES.items():
         with (
             builder.if_then(builder.icmp_signed("==", needed, INDEX(vectors))),
             emit.loop(panel.rows, heights[0]) as first,
@@ -95,7 +94,7 @@ def _multiply_panel(emit: Emitter, kind: str, *arguments: Value) -> None:
             left = emit.smaller(builder.sub(panel.rows, first), INDEX(heights[0]))
             for height, lower in zip(heights, (*heights[1:], 0), strict=True):
                 with builder.if_then(builder.and_(emit.less(INDEX(lower), left), emit.less(left, height + 1))):
-                    _tile(emit, panel, first, height, vectors, kind == "lanewise")
+                    _tile(emit, panel, first, height, vectors)
 
 
 @inline(Integers.__metadata__[0])  # type: ignore[attr-defined]
@@ -103,55 +102,44 @@ def _entries(emit: Emitter, pointer: Value, offset: Value) -> Value:
     return emit.at(pointer, offset)
 
 
-@functools.cache
-def product_kernel(lanewise: bool) -> Kernel:
-    kind = "lanewise" if lanewise else "broadcast"
-
-    def multiply(
-        a: Floats, b: Floats, c: Floats, bias: Floats, addend: Floats, zeros: Floats,
-        a_rows: Integers, c_rows: Integers, a_depth: Integers, b_depth: Integers,
-        first_row: int, rows: int, first_k: int, depth: int, whole_depth: int, first_column: int, columns: int,
-        width: int, panel_stride: int, has_bias: int, adds: int, rectifies: int,
-        matrices: int, a_stride: int, b_stride: int, c_stride: int,
-    ) -> None:  # fmt: skip
-        first_panel = first_column // width
-        for matrix in range(matrices):
-            column, panel = first_column, first_panel
-            while column < first_column + columns:
-                _multiply_panel(
-                    kind,
-                    floats_at(a, matrix * a_stride + (column if lanewise else 0)),
-                    _entries(a_rows, first_row),
-                    _entries(a_depth, first_k),
-                    floats_at(b, matrix * b_stride + panel * panel_stride),
-                    _entries(b_depth, first_k),
-                    floats_at(c, matrix * c_stride + column),
-                    _entries(c_rows, first_row),
-                    floats_at(bias, column) if has_bias and first_k == 0 else zeros,
-                    floats_at(c if first_k else addend, matrix * c_stride + column),
-                    rows,
-                    depth,
-                    min(width, first_column + columns - column),
-                    adds + first_k,
-                    rectifies if first_k + depth == whole_depth else 0,
-                )
-                column, panel = column + width, panel + 1
-
-    return Kernel(multiply, kind)
+@Kernel
+def multiply(
+    a: Floats, b: Floats, c: Floats, bias: Floats, addend: Floats, zeros: Floats,
+    a_rows: Integers, c_rows: Integers, a_depth: Integers, b_depth: Integers,
+    first_row: int, rows: int, first_k: int, depth: int, whole_depth: int, first_column: int, columns: int,
+    width: int, panel_stride: int, has_bias: int, adds: int, rectifies: int,
+    matrices: int, a_stride: int, b_stride: int, c_stride: int,
+) -> None:  # fmt: skip
+    first_panel = first_column // width
+    for matrix in range(matrices):
+        column, panel = first_column, first_panel
+        while column < first_column + columns:
+            _multiply_panel(
+                floats_at(a, matrix * a_stride),
+                _entries(a_rows, first_row),
+                _entries(a_depth, first_k),
+                floats_at(b, matrix * b_stride + panel * panel_stride),
+                _entries(b_depth, first_k),
+                floats_at(c, matrix * c_stride + column),
+                _entries(c_rows, first_row),
+                floats_at(bias, column) if has_bias and first_k == 0 else zeros,
+                floats_at(c if first_k else addend, matrix * c_stride + column),
+                rows,
+                depth,
+                min(width, first_column + columns - column),
+                adds + first_k,
+                rectifies if first_k + depth == whole_depth else 0,
+            )
+            column, panel = column + width, panel + 1
 
 
 @dataclass(frozen=True, eq=False)
-class ProductStep(Step):
-    """c = the sum of a * b over the axes on which c has stride 0. The inputs are a, b, then any bias and addend.
+class ProductStep(FinishingStep):
+    """c = the sum of a * b over the axes on which c has stride 0. The first inputs are a and b.
 
-    All have one shape. Along its last axis, c, b and the bias are contiguous, and a is constant or, if `lanewise`,
-    contiguous too. The addend has the strides of c.
+    All have one shape. Along its last axis, c, b and the bias are contiguous, and a is constant.
     """
 
-    has_bias: bool = False
-    has_addend: bool = False
-    rectifies: bool = False
-    lanewise: bool = False
     panel_stride: int = 0  # if b is packed: how far its panels lie apart
     longest_sum: int = 1 << 30  # adding up in shorter runs loses less precision
     overlaps: bool = False  # c covers some memory more than once, though never from two entries of axis 0
@@ -173,9 +161,8 @@ class ProductStep(Step):
         return ceiling(16 if fetched <= CACHE_FLOATS * 5 // 8 else 32 if fetched < 4 * CACHE_FLOATS else 96, rows)
 
     def call(self, outputs: Sequence[View], inputs: Sequence[View], accumulate: Number, grid: Grid) -> Call:
-        c, (a, b, *extras) = outputs[0], inputs
-        bias = extras[0] if self.has_bias else View(0, c.shape, (0,) * len(c.shape))
-        addend, columns = extras[-1] if self.has_addend else c, c.shape[-1]
+        c, (a, b, *_) = outputs[0], inputs
+        (bias, addend), columns = self.bias_and_addend(c, inputs), c.shape[-1]
         axes = joint_axes([View(0, c.shape[:-1], view.strides[:-1]) for view in (c, a, b, bias)])
         starts: list[Number] = [0] * 4
         if self.overlaps:
@@ -189,24 +176,22 @@ class ProductStep(Step):
         starts = grid.over(batch, starts)
         first_matrix, matrices = grid.shared_blocks(inner.size)
         starts = [start + first_matrix * stride for start, stride in zip(starts, inner.strides, strict=True)]
-        width = LANES if self.lanewise else panel_width(columns)
+        width = panel_width(columns)
         blocks = self._blocks(grid, volume(rows), volume(depth), columns, width, distinct(b) > distinct(a))
         arguments = [
             *(a.at(starts[1]), b.at(starts[2]), c.at(starts[0]), bias.at(starts[3]), addend.at(starts[0]), ZEROS),
             *(offsets(rows, 1), offsets(rows, 0), offsets(depth, 1), offsets(depth, 2)),
             *blocks,
-            *(width, self.panel_stride or width, self.has_bias, accumulate + self.has_addend, self.rectifies),
+            *(width, self.panel_stride or width, *self.finish_flags(accumulate)),
             *(matrices, inner.strides[1], inner.strides[2], inner.strides[0]),
         ]
-        return Call(product_kernel(self.lanewise), grid, arguments)
+        return Call(multiply, grid, arguments)
 
     def _blocks(self, grid: Grid, rows: int, depth: int, columns: int, width: int, b_is_larger: bool) -> list[Number]:
         """Cut the work so that a block of b stays in cache while rows pass it, and threads share the larger operand."""
-        b_is_scattered = not self.panel_stride and not self.lanewise and columns > 4 * width
+        b_is_scattered = not self.panel_stride and columns > 4 * width
         streams_b = b_is_scattered and rows <= _ROW_MULTIPLE and depth * columns > CACHE_FLOATS
-        most_depth = (
-            16 if streams_b else 64 if self.lanewise else CACHE_FLOATS // (16 if b_is_scattered else 4) // width
-        )
+        most_depth = 16 if streams_b else CACHE_FLOATS // (16 if b_is_scattered else 4) // width
         depth_block = ceiling(depth, ceiling(depth, min(most_depth, self.longest_sum)))
         pieces = 1 if grid.threads == 1 or grid.is_ordered else _pieces(grid.items, grid.threads)
         panels = ceiling(columns, width)

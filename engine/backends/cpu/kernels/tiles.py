@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ....buffer import Shape
 from ....formula import Formula
 from ....tensor import Tensor
+from ...axes import ceiling
 from ..arithmetic import as_text, evaluate, from_text
-from ..calls import Argument, Call, Grid, Number, Step, View, ceiling
+from ..calls import Argument, Call, FinishingStep, Grid, Number, View
 from ..compiling import Floats, Integers, Kernel
 from ..machine import LANES
 from ..vectors import INDEX, Emitter, Value, floats_at, inline
@@ -101,11 +102,11 @@ def _positions(sizes: Shape, strides: Shape) -> NDArray[np.int64]:
 
 
 @dataclass(frozen=True, eq=False)
-class TileStep(Step):
+class TileStep(FinishingStep):
     """From an image (N, groups, H, W, C) to its tiles (N, groups, rows, columns, size, size, phases, phases, C), or back.
 
     Tiles start every `step` pixels. With several phases, a tile takes every so-many-th pixel. Pixels outside the image
-    read as zero, and are not written. On the way back, the inputs after the tiles are any bias and addend.
+    read as zero, and are not written.
     """
 
     formula: Formula
@@ -114,9 +115,6 @@ class TileStep(Step):
     by_rows: bool = (
         False  # the tiles are (N * rows, groups, 1, columns, ...), so that a chain can take part of an image
     )
-    has_bias: bool = False
-    has_addend: bool = False
-    rectifies: bool = False
 
     @property
     def inwards(self) -> bool:
@@ -135,10 +133,10 @@ class TileStep(Step):
         return math.prod(others) * ceiling(channels, LANES) * 3
 
     def call(self, outputs: Sequence[View], inputs: Sequence[View], accumulate: Number, grid: Grid) -> Call:
-        target, (source, *extras) = outputs[0], inputs
+        target, source = outputs[0], inputs[0]
         image, tiles = (source, target) if self.inwards else (target, source)
         size = self.formula.inputs if self.inwards else len(self.formula.results)
-        bias, addend = extras[0] if self.has_bias else target, extras[-1] if self.has_addend else target
+        bias, addend = self.bias_and_addend(target, inputs)
         counts = (self.entries // image.shape[0] if self.by_rows else tiles.shape[2], tiles.shape[3])
         pixels, positions = [], []
         for axis, count, pad in zip((2, 3), counts, self.pad, strict=True):
@@ -163,6 +161,6 @@ class TileStep(Step):
             (entry + tiles.first) * rows * self.by_rows,
             columns,
             *grid.shared_blocks(image.shape[-1], LANES),
-            *(self.has_bias, accumulate + self.has_addend, self.rectifies),
+            *self.finish_flags(accumulate),
         ]
         return Call(tile_kernel(self.formula, self.inwards), grid, arguments)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..calls import Axis, Call, Grid, Number, Step, View, joint_axes, merged, offsets, volume
+from ...axes import Axis, joint_axes, merged, offsets, volume
+from ..calls import Call, Grid, Number, Step, View
 from ..compiling import Floats, Integers, Kernel
 from ..machine import LANES
 from ..vectors import INDEX, Emitter, Value, inline

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...buffer import Buffer
-from ...formula import add, affine, multiply, rectify
-from ...operations import Convolve, MatMul, Operation
-from ...program import Program
-from ...tensor import Tensor
-from ..simplify import IsVisible, buffers, is_map
+from ..buffer import Buffer, Shape
+from ..formula import add, affine, identity, multiply, rectify
+from ..operations import Convolve, MatMul, Operation
+from ..program import Program
+from ..tensor import Tensor
+from .simplify import IsVisible, buffers, is_map
 
 
 class Extras(NamedTuple):
@@ -26,6 +27,21 @@ def _is_whole(tensor: Tensor) -> bool:
     whole = Tensor.of(tensor.buffer)
     try:
         return tensor.offset == 0 and _real_axes(tensor.reshape(*whole.shape)) == _real_axes(whole)
+    except ValueError:
+        return False
+
+
+def _is_some_channels(tensor: Tensor, shape: Shape) -> bool:
+    """Whether it is a run of its buffer's channels that has this shape, as an input of Concat is."""
+    whole = Tensor.of(tensor.buffer)
+    if whole.ndim != len(shape) or whole.ndim < 2 or tensor.count != math.prod(shape) or not tensor.count:
+        return False
+    first = tensor.offset // whole.strides[1]
+    run = whole[:, first : first + shape[1]]
+    try:
+        return (run.shape, run.offset) == (shape, tensor.offset) and _real_axes(tensor.reshape(*shape)) == _real_axes(
+            run
+        )
     except ValueError:
         return False
 
@@ -81,19 +97,24 @@ class _Fuser:
         product, here = self.groups[place][-1], len(self.groups)
         if self.is_visible(result.buffer) or self.reads[result.buffer] > 1 or len(self.writes[result.buffer]) > 1:
             return False
-        if len(consumer.outputs) != 1 or not (_is_whole(result) and _is_whole(consumer.outputs[0])):
+        if len(consumer.outputs) != 1 or not _is_whole(result):
             return False
         addend = self.extras.get(product, Extras()).addend
         sources = buffers([*product.inputs, *filter(None, [addend])])
-        alike = consumer.outputs[0].buffer.shape == result.buffer.shape
+        target = consumer.outputs[0]
+        alike = _is_whole(target) and target.buffer.shape == result.buffer.shape
+        if is_map(consumer, identity, 1) and isinstance(product, Convolve) and addend is None:
+            alike = _is_some_channels(target, result.buffer.shape)
         return alike and not any(place < write <= here for buffer in sources for write in self.writes[buffer])
 
     def _combined(self, product: Operation, consumer: Operation, others: list[Tensor]) -> list[Operation] | None:
         extras, result = self.extras.get(product, Extras()), product.outputs[0]
         target = consumer.outputs[0].reshape(*result.shape)
-        if extras.rectifies:
+        if is_map(consumer, identity, 1):
+            pass
+        elif extras.rectifies:
             return None
-        if is_map(consumer, rectify, 1):
+        elif is_map(consumer, rectify, 1):
             extras = extras._replace(rectifies=True)
         elif extras.addend is not None:
             return None
