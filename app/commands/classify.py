@@ -8,32 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
-from ...engine.data.lists import read_lines
-from ...engine.project import open_project
 from ...engine.recognition.classifier import Classifier, Prediction
 from ...engine.recognition.strokes import read_drawings
-from ...engine.runs.run import latest_weights
 from ...proto.errors import BlobwireError
-from ...proto.messages import TransformationParameter
 from ..flags import FlagParser, positive
 from ..terminal import placing_problems
+from ._trained import add_trained_flags, given_labels, given_transform, model_and_weights
 
 
 def add_flags(parser: FlagParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="pictures, and .jsonl files of drawings")
-    parser.add_argument("--model", type=Path, required=True, help="a training net, a deploy net or a project's folder")
-    parser.add_argument("--weights", type=Path, help="a caffemodel (for a project, by default its newest)")
-    parser.add_argument("--labels", type=Path, help="a text file with the name of each class on a line")
+    add_trained_flags(parser)
     parser.add_argument("--top", type=positive, default=3, help="how many classes to print (default: 3)")
-    parser.add_argument("--mean", help="a mean file, or B,G,R values, in place of the net's own")
-    parser.add_argument("--scale", type=float, help="the factor for pixels of 0 to 255, in place of the net's own")
     parser.add_switch("digit", "find and redraw a digit in each picture, or with --nodigit only resize it", None)
     parser.add_switch("json", "print a JSON object for each item, with all the probabilities")
 
 
 def run(options: Namespace) -> int:
     classifier = _classifier(options)
-    names = [text for _, text in read_lines(options.labels, "labels file")] if options.labels else classifier.names
+    names = given_labels(options) if options.labels else classifier.names
     if names is not None and len(names) != classifier.classes:
         raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {classifier.classes}.")
     status = 0
@@ -48,18 +41,9 @@ def run(options: Namespace) -> int:
 
 
 def _classifier(options: Namespace) -> Classifier:
-    model = open_project(options.model).net_path if options.model.is_dir() else options.model
-    weights = options.weights or latest_weights(model.parent)
-    if weights is None:
-        raise BlobwireError("Give the trained weights with --weights, or train the project first.")
-    changes = TransformationParameter(scale=options.scale)
-    if options.mean:
-        try:
-            changes.mean_value.extend([float(value) for value in options.mean.split(",")])
-        except ValueError:
-            changes.mean_file = options.mean
+    model, weights = model_and_weights(options)
     with placing_problems(model):
-        classifier = Classifier(model, weights, transform=changes)
+        classifier = Classifier(model, weights, transform=given_transform(options))
     if classifier.preprocessing.is_guessed:
         print(
             "Neither the net nor the weights say how pictures were prepared; see --scale and --mean.", file=sys.stderr
