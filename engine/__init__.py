@@ -2,8 +2,9 @@
 
 from ..proto.errors import BlobwireError
 from .blob import Blob
+from .custom import CustomLayer, load_layers
 from .layer import Layer
 from .net import Net
 from .solver import Observer, Solver
 
-__all__ = ["Blob", "BlobwireError", "Layer", "Net", "Observer", "Solver"]
+__all__ = ["Blob", "BlobwireError", "CustomLayer", "Layer", "Net", "Observer", "Solver", "load_layers"]

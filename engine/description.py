@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from google.protobuf.message import Message
 
@@ -16,14 +18,21 @@ from .buffer import Shape
 from .fillers import check_filler, filler_advice
 from .fork_layers import FORK_OF
 from .ignored_settings import with_ignored_settings
-from .layer import MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
+from .layer import MOST_AXES, MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
 from .layers import layer_types
-from .problems import Edit, FieldPath, Fix, LayerError, Problem, Severity, counted, format_shape, setting_fix
-
-MOST_AXES = 32
+from .problems import CodeError, Edit, FieldPath, Fix, LayerError, Problem, Severity, counted, format_shape, setting_fix
 
 # Gives None while the facts are unknown, and raises BlobwireError if the source cannot be read.
 Facts = Callable[[SourceLayer], DataFacts | None]
+
+
+class Running(NamedTuple):
+    """The facts for a net that is built to run, which alone may run its layers' Python code."""
+
+    folder: Path | None
+
+    def __call__(self, layer: SourceLayer) -> DataFacts:
+        return layer.probe(self.folder)
 
 
 @dataclass
@@ -41,7 +50,7 @@ class Description:
 
 def describe(spec: LayerParameter, phase: int, bottoms: Sequence[Shape | None], facts: Facts) -> Description:
     kind = layer_types().get(spec.type)
-    if (kind is not None and issubclass(kind, SourceLayer)) or spec.blobs:
+    if (kind is not None and (issubclass(kind, SourceLayer) or kind.runs_user_code)) or spec.blobs:
         return _describe(spec, kind, phase, bottoms, facts)
     return _describe_cached(spec.SerializePartialToString(), kind, phase, tuple(bottoms))
 
@@ -64,6 +73,8 @@ def _describe(
         found.layer = kind(spec, phase)
         found.problems += found.layer.advice()
         _add_shapes(found, found.layer, bottoms, facts)
+    except CodeError:
+        raise
     except LayerError as error:
         found.problems.append(error.problem)
     except BlobwireError as error:
@@ -81,11 +92,16 @@ def _add_shapes(found: Description, layer: Layer, given: Sequence[Shape | None],
     bottoms, params = [shape for shape in given if shape is not None], layer.spec.param
     if len(bottoms) < len(given):
         return
+    if layer.runs_user_code and isinstance(facts, Running):
+        layer.load(facts.folder)
+    if not layer.knows_shapes:
+        return
     tops, parameters = checked_shapes(layer, bottoms)
     found.tops[: len(tops)] = tops[: len(found.tops)]
     found.parameters, found.multiply_adds = parameters, layer.multiply_adds(bottoms, tops)
     found.learns = any(each.learned and (n >= len(params) or params[n].lr_mult) for n, each in enumerate(parameters))
     found.problems += layer.shape_advice(bottoms)
+    found.problems += _shapes_that_caffe_refuses(layer, bottoms, tops[: len(found.tops)])
     for parameter in {parameter.field: parameter for parameter in reversed(parameters)}.values():
         check_filler(parameter.filler, parameter.shape, parameter.field)
         found.problems += filler_advice(parameter.filler, parameter.shape, parameter.field)
@@ -93,6 +109,15 @@ def _add_shapes(found: Description, layer: Layer, given: Sequence[Shape | None],
         message = f"It has {counted(len(params), 'param block')} for {counted(len(parameters), 'parameter')}."
         extra = [("param", position) for position in reversed(range(len(parameters), len(params)))]
         raise LayerError(message, extra[-1], Fix("Remove the extra param", tuple(Edit(path, None) for path in extra)))
+
+
+def _shapes_that_caffe_refuses(layer: Layer, bottoms: Sequence[Shape], tops: Sequence[Shape]) -> Iterator[Problem]:
+    if bottoms and len(bottoms[0]) > layer.caffe_most_axes:
+        message = f"Caffe 1.0 takes at most {layer.caffe_most_axes} axes here, not {format_shape(bottoms[0])}."
+        yield Problem(Severity.NOT_IN_CAFFE, message, ("bottom", 0))
+    if empty := [shape for shape in tops if not all(shape) and all(map(all, bottoms))]:
+        message = f"It makes an empty blob ({format_shape(empty[0])}), at which Caffe stops."
+        yield Problem(Severity.NOT_IN_CAFFE, message, layer.blocks[:1])
 
 
 def checked_shapes(layer: Layer, bottoms: Sequence[Shape]) -> tuple[Sequence[Shape], Sequence[Parameter]]:

@@ -56,7 +56,8 @@ def build_nodes(analysis: Analysis) -> list[Node]:
     nodes = []
     for report in analysis.layers.values():
         assert report.layer is not None
-        if not isinstance(report.layer, SourceLayer):  # analyses share the others, and a running layer has state
+        # Analyses share the other layers, and a running layer has state.
+        if not (isinstance(report.layer, SourceLayer) or report.layer.runs_user_code):
             report.layer = type(report.layer)(report.spec, analysis.state.phase)
         bottoms = [next(supply[source]) for source in report.sources]
         tops = [Link(name) for name in list(report.spec.top) or [UNNAMED] * len(report.tops)]
@@ -95,10 +96,19 @@ def mark_backward(nodes: Sequence[Node], *, force: bool) -> None:
         for position, link in enumerate(node.bottoms):
             wanted = force or (propagate[position] if propagate else link in above_learning)
             link.wants_gradient = wanted and node.layer.differentiable(position)
+        if node.layer.safe_in_place and not force:
+            _show_gradient_in_place(node, above_learning)
         node.needs_backward = any(link.wants_gradient for link in node.bottoms) or any(
             parameter.learned and (force or each.lr_mult)
             for parameter, each in zip(node.parameters, node.learnables, strict=True)
         )
+
+
+def _show_gradient_in_place(node: Node, above_learning: set[Link]) -> None:
+    """Where the backward pass ends part of the way down a chain, the blob's diff is the last one that was found."""
+    bottom, top = node.bottoms[0], node.tops[0]
+    if bottom.name == top.name and not (bottom in above_learning or bottom.wants_gradient):
+        bottom.diff = top.diff
 
 
 def chains(nodes: Sequence[Node]) -> dict[str, list[Link]]:

@@ -27,6 +27,11 @@ def with_ignored_settings(found: list[Problem], spec: LayerParameter, kind: type
         elif getattr(block, "engine", None) == ConvolutionParameter.CUDNN:
             path, message = (name, "engine"), "Only a Caffe built with cuDNN accepts engine: CUDNN."
             problems.append(Problem(Severity.NOT_IN_CAFFE, message, path, setting_fix(path, None)))
+    if spec.custom_settings.strip() and (name := spec.custom_settings.split()[0]) not in kind.blocks:
+        own = f" Its settings go in {kind.blocks[0]}." if kind.blocks else ""
+        message = f"{kind.type_name} has no block `{name}`.{own}"
+        problems = [problem for problem in problems if problem.field[:1] != kind.blocks[:1] or not own]
+        problems.append(Problem(Severity.ERROR, message, (name,), setting_fix((name,), None)))
     if kind.family is Family.LOSS and spec.HasField("phase") and not (spec.include or spec.exclude):
         message = "A layer's own phase does not keep it out of the other phase; that takes an include rule."
         edits = Edit(("phase",), None), Edit(("include", 0, "phase"), Phase.Name(spec.phase))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ..proto.messages import FillerParameter, LayerParameter
-from .buffer import Shape
+from .buffer import Floats, Shape
 from .problems import FieldPath, LayerError, Problem, counted, format_shape
 from .program import Program
 from .random_stream import RandomStream
@@ -18,6 +18,7 @@ from .tensor import Variable
 Variables = Sequence[Variable]
 
 MOST_ELEMENTS = 2**31 - 1  # in one blob, as in Caffe
+MOST_AXES = 32
 
 
 class Family(StrEnum):
@@ -60,6 +61,7 @@ class Parameter:
     field: FieldPath = ()
     multiplies_input: bool = False  # weights, which block all signal while they are zero
     learned: bool = True  # False for statistics that the layer keeps by itself
+    values: Floats | None = None  # its first values, in place of the filler's
 
 
 @dataclass(frozen=True)
@@ -86,14 +88,17 @@ class Layer:
     short_name: ClassVar[str] = ""  # new layers are called conv1, conv2 and so on
     starter: ClassVar[str] = ""  # prototxt for the settings of a new layer
     usually_in_place: ClassVar[bool] = False
-    safe_in_place: ClassVar[bool] = False  # in Caffe; here an equal bottom and top is only a name, and always safe
-    safe_in_place_forward: ClassVar[bool] = False  # in place, Caffe gets its outputs right but not its gradients
-    caffe_reads_top: ClassVar[bool] = False  # in its backward pass, so a later layer must not overwrite it
-    caffe_shares_memory: ClassVar[bool] = False  # between its bottom and its tops
+    safe_in_place = False  # in Caffe; here an equal bottom and top is only a name, and always safe
+    safe_in_place_forward = False  # in place, Caffe gets its outputs right but not its gradients
+    caffe_reads_top = False  # in its backward pass, so a later layer must not overwrite it
+    caffe_shares_memory = False  # between its bottom and its tops
+    caffe_most_axes: ClassVar[int] = MOST_AXES  # of its first bottom
     caffe_refuses_gradients: ClassVar[bool] = False  # it aborts if asked for one that is not `differentiable`
     is_loss: ClassVar[bool] = False  # its first top has a loss weight of 1, and may be left unnamed
     is_input: ClassVar[bool] = False  # the caller sets its tops
-    reshapes_by_value: ClassVar[bool] = False  # see `reshape`
+    runs_user_code: ClassVar[bool] = False  # but only after `load`
+    reshapes_by_value = False  # see `reshape`
+    knows_shapes = True  # if not, it must be loaded first
 
     def __init__(self, spec: LayerParameter, phase: int) -> None:
         self.spec = spec
@@ -140,6 +145,9 @@ class Layer:
 
     # Running
 
+    def load(self, folder: Path | None) -> None:
+        """Only with `runs_user_code`: called before its shapes are asked for, in a net that is built to run."""
+
     def start(self, surroundings: Surroundings) -> None:
         """Called once, in layer order, when a net is built to run."""
         self.surroundings = surroundings
@@ -150,6 +158,10 @@ class Layer:
     def reshape(self, bottoms: Sequence[Any]) -> Sequence[Shape]:
         """Only with `reshapes_by_value`: the tops' shapes for the coming pass, given the bottoms as numpy arrays."""
         raise NotImplementedError
+
+    def next_shapes(self) -> Sequence[Shape] | None:
+        """Only without bottoms, before each pass: the tops' shapes for the coming batch, or None if they stay."""
+        return None
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
         """State the operations that write each top's data. Called again, before `backward`, when shapes change."""
@@ -235,7 +247,3 @@ class SourceLayer(Layer):
     def probe(self, folder: Path | None) -> DataFacts:
         """Look at the files, which may be slow. Raises BlobwireError."""
         raise NotImplementedError
-
-    def next_shapes(self) -> Sequence[Shape] | None:
-        """Called before each pass: the tops' shapes for the coming batch, or None if they are the usual ones."""
-        return None

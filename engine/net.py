@@ -14,9 +14,11 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import TEST, TRAIN, NetParameter
 from ..proto.upgrade import upgrade_net
 from . import hdf5_snapshots
-from .analysis import analyse, probe_now
+from .analysis import analyse
 from .blob import Blob
 from .buffer import Buffer, Floats
+from .custom.finding import find_layers_for
+from .description import Running
 from .fillers import draw
 from .graph import UNNAMED, Learnable, Node, build_nodes, mark_backward
 from .layer import Surroundings
@@ -54,7 +56,8 @@ class Net:
         self.definition = upgrade_net(definition)
         self.name = self.definition.name
         self.folder = folder
-        self.analysis = analyse(self.definition, net_state(self.definition, phase, level, stages), probe_now(folder))
+        find_layers_for(self.definition.layer, folder)
+        self.analysis = analyse(self.definition, net_state(self.definition, phase, level, stages), Running(folder))
         raise_errors(self.analysis.problems)
         self.nodes = build_nodes(self.analysis)
         self.learnables: list[Learnable] = []  # each shared parameter once, in layer order
@@ -84,7 +87,8 @@ class Net:
             node.parameters = reshape_node(node)
             specs = node.layer.spec.param
             for position, parameter in enumerate(node.parameters):
-                values = draw(parameter.filler, parameter.shape, surroundings.random)
+                if (values := parameter.values) is None:
+                    values = draw(parameter.filler, parameter.shape, surroundings.random)
                 spec = specs[position] if position < len(specs) else None
                 if spec is None or (learnable := shared.get(spec.name)) is None:
                     learnable = Learnable(Blob.over(Buffer.holding(values), Buffer(parameter.shape)))

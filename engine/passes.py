@@ -14,7 +14,7 @@ from .analysis import checked_shapes
 from .backends import Plan, load_backend
 from .buffer import Buffer, Shape
 from .graph import Link, Node, chains
-from .layer import Parameter, SourceLayer
+from .layer import Parameter
 from .operations import Operation
 from .problems import LayerError, format_shape
 from .program import Program
@@ -53,7 +53,7 @@ class Passes:
         self.weighted = [link for node in nodes for link in node.tops if link.loss_weight]
         self.breathe: Callable[[], object] | None = None
         self.is_dynamic = any(node.layer.reshapes_by_value for node in nodes)
-        self._sources = [(node, node.layer) for node in nodes if isinstance(node.layer, SourceLayer)]
+        self._sources = [(node, node.layer) for node in nodes if not (node.bottoms or node.layer.is_input)]
         self._inputs = [link for node in nodes if node.layer.is_input for link in node.tops]
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
@@ -196,15 +196,15 @@ class Passes:
     def loss(self) -> float:
         return sum((link.loss_weight * float(link.data.memory.sum()) for link in self.weighted), 0.0)
 
-    def first_non_finite(self) -> str | None:
+    def first_non_finite(self) -> tuple[str, Node] | None:
         """Repeat the last forward pass on the same batch, layer by layer, to say where it went wrong."""
         for position, node in enumerate(self.nodes):
             if not all(np.isfinite(each.blob.data_buffer.memory).all() for each in node.learnables):
-                return f'the weights of layer "{node.name}"'
+                return "weights", node
             if node.bottoms:
                 self.backend.plan(self._forward[position], {link.data for link in node.tops}, fuse=False).run()
             if not all(np.isfinite(link.data.memory).all() for link in node.tops):
-                return f'the output of layer "{node.name}"'
+                return "output", node
         return None
 
 

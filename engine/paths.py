@@ -1,6 +1,13 @@
-"""Where the relative paths in nets and solvers point."""
+"""Where the relative paths in nets and solvers point, and where the user's own files are kept."""
 
+import os
 from pathlib import Path
+
+import platformdirs
+
+
+def user_folder() -> Path:
+    return Path(os.environ.get("BLOBWIRE_DATA_DIR") or platformdirs.user_data_dir("blobwire", appauthor=False))
 
 
 def _candidates(path: str | Path, folder: Path | None) -> list[Path]:

@@ -65,6 +65,10 @@ class LayerError(BlobwireError):
         self.problem = Problem(Severity.ERROR, message, field, fix)
 
 
+class CodeError(BlobwireError):
+    """A layer's Python code failed, or may not run. Its cause is the exception that the code raised."""
+
+
 class ProblemsError(BlobwireError):
     """A net or solver has errors, and so cannot run."""
 

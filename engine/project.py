@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -10,8 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-import platformdirs
 
 from ..proto import files
 from ..proto.document import Document, SolverDocument
@@ -22,6 +19,7 @@ from .data.database import new_folder
 from .data.sets.data_set import DATA_FOLDER as DATA_FOLDER
 from .own_files import read_json, write_json
 from .paths import find_input
+from .paths import user_folder as user_folder
 from .templates import TEMPLATES, read_template
 
 NET_FILE, SOLVER_FILE, LAYOUT_FILE = "net.prototxt", "solver.prototxt", "layout.json"
@@ -141,10 +139,6 @@ def _fill(project: Project, template: str) -> Project:
         files.make_folder(project.folder / name)
     TEMPLATES[template].add_data(project.folder)
     return project.save(*read_template(template), project.read_layout())
-
-
-def user_folder() -> Path:
-    return Path(os.environ.get("BLOBWIRE_DATA_DIR") or platformdirs.user_data_dir("blobwire", appauthor=False))
 
 
 def default_project() -> Project:

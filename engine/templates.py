@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import resources
+from ..proto import files
 from ..proto.document import SolverDocument
 from ..proto.errors import BlobwireError
 from ..proto.net_document import NetDocument
+from .custom import trust
 from .data.sets import starters
 
 
@@ -15,6 +17,14 @@ class Template(NamedTuple):
     title: str
     description: str
     add_data: Callable[[Path], None] = starters.add_starter  # given the project's folder
+
+
+def _add_example_layer(folder: Path) -> None:
+    starters.add_starter(folder)
+    example = Path("layers/convolution_mix.py")
+    files.make_folder(folder / example.parent)
+    files.write_bytes(folder / example, (resources.FOLDER / "templates/custom_layer" / example).read_bytes())
+    trust(folder)  # the only code there is ours
 
 
 TEMPLATES = {
@@ -33,6 +43,9 @@ TEMPLATES = {
     ),
     "alexnet": Template(
         "AlexNet", "For large colour pictures. It starts on a few coloured digits.", starters.add_large
+    ),
+    "custom_layer": Template(
+        "Custom layer", "A branched LeNet with ConvolutionMix, a layer written in Python.", _add_example_layer
     ),
     "empty": Template("Empty net", "No layers yet. The starter digits are ready for a Data layer."),
 }

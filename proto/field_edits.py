@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from .custom_blocks import fields_of
 from .errors import BlobwireError
 from .syntax import FieldPath, Node, Splice
 from .values import BadValue, format_value, read_value
@@ -41,6 +42,8 @@ def format_field(name: str, field: FieldDescriptor | None, value: Any, indent: s
         for child, item in _items(value):
             yield from (indent + line for line in format_field(child, fields.get(child), item, indent))
         yield "}"
+    elif name == "custom_settings" and value:
+        yield from (re.sub("^(  )+", lambda spaces: indent * (len(spaces[0]) // 2), line) for line in value.split("\n"))
     elif value is not None:
         yield f"{name}: {format_value(field, value)}"
 
@@ -70,7 +73,7 @@ class FieldEditor:
     def set(self, parent: Node, schema: Descriptor | None, path: FieldPath, value: Any) -> list[Splice]:
         """See `Document.set`."""
         name, rest = str(path[0]), path[1:]
-        field = schema.fields_by_name.get(name) if schema else None
+        field = fields_of(schema).get(name) if schema else None
         nodes = parent.named(name)
         if rest and isinstance(rest[0], int):
             index, rest = rest[0], rest[1:]

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto, FileDescriptorSet
 
+from .custom_blocks import help_texts
+
 
 class FieldHelp(NamedTuple):
     text: str = ""
@@ -15,6 +17,8 @@ class FieldHelp(NamedTuple):
 
 def field_help(field: FieldDescriptor) -> FieldHelp:
     """The text is empty for a field that users do not set."""
+    if field.full_name in help_texts:
+        return FieldHelp(help_texts[field.full_name], is_rare=False)
     return _by_full_name().get(field.full_name, FieldHelp())
 
 

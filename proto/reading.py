@@ -5,10 +5,11 @@ from dataclasses import replace
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
+from .custom_blocks import block_lines, holder_of, is_named_after
 from .field_edits import FieldEditor, Style
 from .limits import MAX_MISTAKES
-from .messages import PoolingParameter
-from .syntax import STRING, FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt
+from .messages import LayerParameter, PoolingParameter
+from .syntax import STRING, FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt, parse_block
 from .values import BadValue, Raw, closest, is_windows_path, quote, read_value
 
 _ANY_BOOL = PoolingParameter.DESCRIPTOR.fields_by_name["global_pooling"]
@@ -19,6 +20,17 @@ def fill(root: Message, parsed: Parsed) -> list[Flaw]:
     reader = _Reader(parsed)
     reader.read_fields([(root, Node("", 0, 0, 0, 0, children=parsed.nodes))], ())
     return sorted(reader.flaws, key=lambda flaw: flaw.start)[:MAX_MISTAKES]
+
+
+def read_custom_block(layer: LayerParameter, block: FieldDescriptor) -> tuple[Message, list[Flaw]]:
+    """A message whose one field is the layer's custom block, as far as that could be read."""
+    holder, text = holder_of(block), layer.custom_settings
+    return holder, fill(holder, parse_block(text, 0)) if text.split()[:1] == [block.name] else []
+
+
+def _is_own_block(node: Node, layer: Node) -> bool:
+    """Whether its type has such a block is for the engine to say."""
+    return node.children is not None and any(is_named_after(node.name, n.value[1:-1]) for n in layer.named("type"))
 
 
 class _Reader:
@@ -87,6 +99,9 @@ class _Reader:
                 message.round_mode = message.CEIL if read_value(_ANY_BOOL, node.value) else message.FLOOR
             except BadValue:
                 self.note(f"`ceil_mode` needs true or false, not `{excerpt(node.value)}`.", node, path)
+            return
+        if isinstance(message, LayerParameter) and not message.custom_settings and _is_own_block(node, parent):
+            message.custom_settings = "\n".join(block_lines(node)).encode(errors="replace").decode()
             return
         if node.name in ("bottom", "top") and len(stack) == 3 and node.value:
             self.read_misplaced(stack, node, path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...engine.analysis import Analysis, probe_now
 from ...engine.check import Report, check_document, describe_state
+from ...engine.custom.finding import find_layers_for
 from ...engine.problems import Severity, counted, format_shape
 from ...engine.project import is_solver, open_project
 from ...engine.state import net_state
@@ -33,6 +34,7 @@ def run(options: Namespace) -> int:
     if options.phase or options.stage or options.level is not None:
         phases = [options.phase] if options.phase else ["TRAIN", "TEST"]
         states = [net_state(net.message, phase, options.level or 0, options.stage) for phase in phases]
+    find_layers_for(net.message.layer, net_path.parent)
     report = check_document(net, probe_now(net_path.parent), states, solver)
     counts = Counter(problem.severity for problem in report.problems)
     if options.json:

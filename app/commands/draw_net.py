@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ...engine.analysis import probe_now
+from ...engine.custom.finding import find_layers_for
 from ...engine.log import log
 from ...engine.state import net_state
 from ...proto.net_document import NetDocument
@@ -32,6 +33,7 @@ def run(options: Namespace) -> int:
     for diagnostic in net.diagnostics:
         if diagnostic.kind == "syntax":  # the picture could lack layers or wires; a fork's fields do no harm
             raise net.error(diagnostic, options.net)
+    find_layers_for(net.message.layer, options.net.parent)
     state = None
     if options.phase != "ALL":
         state = net_state(net.message, options.phase, options.level or 0, options.stage)

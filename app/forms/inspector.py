@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from ...canvas.graph import declared_ports, layer_class
 from ...canvas.model import EditorModel
 from ...engine.problems import Problem, counted, format_shape
+from ...proto.custom_blocks import fields_of
 from ...proto.legacy_text import upgraded_document
 from ...proto.messages import LayerParameter, NetParameter, NetStateRule, ParamSpec
 from ...proto.syntax import FieldPath, Node
@@ -43,7 +44,7 @@ class Inspector(Form):
         self.invalidate()
 
     def reveal_main_field(self) -> None:
-        self.reveal(next((path for path in self.rows if path[0] in _BLOCKS), ("name",)))
+        self.reveal(next((path for path in self.rows if str(path[0]).endswith("_param")), ("name",)))
 
     @property
     def layers(self) -> list[LayerParameter]:
@@ -111,7 +112,7 @@ class Inspector(Form):
         items: list[Item] = [entry(("name",), _FIELDS["name"])] if len(layers) == 1 else []
         items.append(_PHASE)
         for name in _shared_blocks(layers):
-            schema = _FIELDS[name].message_type
+            schema = fields_of(LayerParameter.DESCRIPTOR)[name].message_type
             common, rare = outline.split((name,), schema.fields if schema else ())
             if common or rare:
                 items += [Heading(title_of(name), (name,)), *common, *outline.fold(name, rare)]
@@ -179,7 +180,7 @@ def _phase_of(layer: LayerParameter) -> str | None:
 def _shared_blocks(layers: list[LayerParameter]) -> list[str]:
     def blocks(layer: LayerParameter) -> list[str]:
         kind = layer_class(layer)
-        declared = [name for name in (kind.blocks if kind else ()) if name in _FIELDS]
+        declared = kind.blocks if kind else ()
         return [*declared, *(field.name for field, _ in layer.ListFields() if field.name in _BLOCKS)]
 
     first, *others = map(blocks, layers)

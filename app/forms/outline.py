@@ -11,7 +11,10 @@ from google.protobuf.message_factory import GetMessageClass
 from ...engine.fillers import FILLERS
 from ...engine.learning_rate import POLICIES
 from ...engine.update_rules import RULES
+from ...proto.custom_blocks import fields_of
 from ...proto.field_help import field_help
+from ...proto.messages import LayerParameter
+from ...proto.reading import read_custom_block
 from ...proto.syntax import FieldPath, Node
 
 _CHOICES = {
@@ -76,6 +79,8 @@ def lookup(message: Message, path: FieldPath) -> tuple[Any, bool]:
     """A field's value, which is a list if it is repeated, and whether it is set."""
     value: Any = message
     is_set = True
+    if isinstance(message, LayerParameter) and path and path[0] not in message.DESCRIPTOR.fields_by_name:
+        value = read_custom_block(message, fields_of(message.DESCRIPTOR)[str(path[0])])[0]
     for step in path:
         if isinstance(step, str):
             field = value.DESCRIPTOR.fields_by_name[step]
@@ -178,7 +183,7 @@ def fork_items(node: Node | None, schema: Descriptor) -> list[Item]:
 
 def _fork_entries(node: Node, schema: Descriptor | None, path: FieldPath) -> Iterator[Entry]:
     for name in dict.fromkeys(child.name for child in node.children or ()):
-        field = schema.fields_by_name.get(name) if schema else None
+        field = fields_of(schema).get(name) if schema else None
         children = node.named(name)
         for position, child in enumerate(children):
             here = (*path, name, position)

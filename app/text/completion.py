@@ -7,6 +7,7 @@ from typing import NamedTuple
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from ...engine.layers import layer_types
+from ...proto.custom_blocks import fields_of
 from ...proto.field_help import field_help
 from ...proto.syntax import TOKEN
 from ...proto.values import quote
@@ -34,7 +35,7 @@ def suggestions(before: str, schema: Descriptor, blobs: Iterable[str] = ()) -> t
     if inside is None:
         return prefix, []
     if name is None:
-        fields = [field for field in inside.fields if field_help(field).text or _is_block(field)]
+        fields = [field for field in fields_of(inside).values() if field_help(field).text or _is_block(field)]
         found = [Suggestion(f.name, f.name + (" {" if f.message_type else ": "), field_help(f).text) for f in fields]
     else:
         field = inside.fields_by_name.get(name)
@@ -54,7 +55,7 @@ def _place(text: str, schema: Descriptor) -> tuple[Descriptor | None, str | None
     for token in TOKEN.finditer(text):
         mark = token["mark"]
         if mark in ("{", "<"):
-            field = stack[-1].fields_by_name.get(word) if stack[-1] else None
+            field = fields_of(stack[-1]).get(word) if stack[-1] else None
             stack.append(field.message_type if field else None)
         elif mark in ("}", ">") and len(stack) > 1:
             stack.pop()

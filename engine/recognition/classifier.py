@@ -14,6 +14,7 @@ from ...proto import binary, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
+from ..custom.finding import find_layers_for
 from ..data.images import array_to_picture, fit_picture, read_picture, resize_image
 from ..data.sets.data_set import DIGIT_CLASSES, DIGIT_SHAPE
 from ..data.transformer import Transformer
@@ -60,6 +61,7 @@ class Classifier:
             folder, trained = folder or weights.folder, weights.definition
         else:
             trained = NetParameter() if is_hdf5(Path(weights)) else binary.read_weights(weights)
+        find_layers_for(model.layer, folder)
         layers = prediction_layers(model)
         self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
