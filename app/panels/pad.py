@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageQt
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QFileDialog, QSizePolicy, QToolButton, QWidget
 
 from ...engine.data.images import read_picture
@@ -33,6 +33,7 @@ def is_picture(path: Path) -> bool:
 
 class PadPanel(QWidget):
     answered = Signal()  # `prediction` has changed
+    loading = Signal()  # a picture
 
     def __init__(self, recognizer: Recognizer, training: Training, background: Worker) -> None:
         super().__init__()
@@ -54,10 +55,6 @@ class PadPanel(QWidget):
         self._follow_weights()
 
     def _lay_out(self) -> None:
-        buttons = [QToolButton(), QToolButton()]
-        for button, each in zip(buttons, (self.open_action, self.clear_action), strict=True):
-            each.setToolTip(f"{each.iconText()} ({each.shortcut().toString()})")
-            button.setDefaultAction(each)
         self.seen.setToolTip("What the net sees")
         self.answer.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.answer.setAccessibleName("The net's answer")
@@ -70,11 +67,21 @@ class PadPanel(QWidget):
         body = row(self.area, middle, self.bars, spacing=8)
         body.setStretchFactor(self.area, 3)
         body.setStretchFactor(self.bars, 2)
-        heading = row(label("Try it", "heading"), 6, self.note, *buttons, spacing=2)
-        heading.setStretchFactor(self.note, 1)
-        self.setLayout(layout := column(heading, body, spacing=2))
+        self._heading = row(label("Try it", "heading"), 6, self.note, spacing=2)
+        self._heading.setStretchFactor(self.note, 1)
+        self.add_button(self.clear_action)
+        self.add_button(self.open_action)
+        self.setLayout(layout := column(self._heading, body, spacing=2))
         layout.setContentsMargins(10, 4, 8, 8)
         self.setAutoFillBackground(True)
+
+    def add_button(self, command: QAction) -> QToolButton:
+        """In the heading, left of those that are there."""
+        command.setToolTip(f"{command.iconText()} ({command.shortcut().toString()})")
+        button = QToolButton()
+        button.setDefaultAction(command)
+        self._heading.insertWidget(self._heading.indexOf(self.note) + 1, button)
+        return button
 
     def open_picture(self, path: Path) -> None:
         self._load(partial(read_picture, path))
@@ -91,6 +98,7 @@ class PadPanel(QWidget):
             return picture, as_image(np.asarray(preview))
 
         self.area.clear()
+        self.loading.emit()
         self.background.request("picture", Job(work, self._if_current(self._take), self._if_current(self._fail)))
 
     def _take(self, loaded: tuple[Image.Image, QImage]) -> None:

@@ -28,7 +28,7 @@ class PlotsPanel(Panel):
         self.curves: dict[str, Curve] = defaultdict(Curve)
         self.charts: dict[str, Chart] = {}
         self._max_iter = 0
-        self._is_drawn = True
+        self.is_drawn = True
         self._hint = hint("Press Train (F5). Loss, accuracy and learning rate are plotted here as the net learns.")
         self._body = QWidget()
         self.setLayout(column(self._hint, self._body))
@@ -40,18 +40,20 @@ class PlotsPanel(Panel):
         """Forget the curves. With a `max_iter` of 0, no run is coming."""
         self.curves.clear()
         self._max_iter = max_iter
+        self._pause.stop()
         self._reset()
 
     def add(self, series: Series) -> None:
+        is_first = "loss" in series and "loss" not in self.curves
         for name, (iterations, values) in series.items():
             self.curves[name].add(iterations, values)
-        self._is_drawn = False
-        if not self._pause.isActive():
+        self.is_drawn = False
+        if is_first or not self._pause.isActive():
             self._redraw()
 
     def _redraw(self) -> None:
-        if not self._is_drawn:
-            self._is_drawn = True
+        if not self.is_drawn:
+            self.is_drawn = True
             self._pause.start()
             self.invalidate()
 

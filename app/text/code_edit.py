@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QWidget
 
 from ..widgets.appearance import code_font, theme
-from ..widgets.parts import is_undo_key, tooltip
+from ..widgets.parts import is_undo_key, restyle, tooltip
 from .completion import Suggestion
 from .highlighter import Highlighter, utf16_length
 
@@ -114,6 +114,7 @@ class CodeEdit(QPlainTextEdit):
             self.viewport().x() - self.fontMetrics().horizontalAdvance(self._prefix), 2
         )
         popup.setFont(self.font())
+        restyle(popup, "role", "completions")
         place.setWidth(popup.sizeHintForColumn(0) + 32)
         self.completer.complete(place)
         popup.setCurrentIndex(self.completer.completionModel().index(0, 0))

@@ -1,13 +1,13 @@
 """Between a document's text and what a text box can hold, which has no carriage returns or undecodable bytes."""
 
-import re
-
-_UNSHOWABLE = re.compile("[\r\0\u2028\u2029\ud800-\udfff\ufdd0\ufdd1]")
+_UNSHOWABLE = (0, ord("\r"), 0x2028, 0x2029, 0xFDD0, 0xFDD1, *range(0xDC80, 0xDD00))
+_STAND_INS = {code: 0x10FE00 + number for number, code in enumerate(_UNSHOWABLE)}  # from a range for private use
+_ORIGINALS = {stand_in: code for code, stand_in in _STAND_INS.items()}
 
 
 def shown_lines(text: str) -> list[str]:
     """Each character keeps its column."""
-    return _UNSHOWABLE.sub("\ufffd", text.replace("\r\n", "\n")).split("\n")
+    return text.replace("\r\n", "\n").translate(_STAND_INS).split("\n")
 
 
 def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
@@ -24,5 +24,5 @@ def edited_text(text: str, lines: list[str], newline: str) -> str:
     head, tail = common_ends(old, lines)
     last = exact[-1 - tail]
     ending = "\r" if tail and last.endswith("\r") else ""
-    middle = newline.join(lines[head : len(lines) - tail]) + ending
+    middle = newline.join(lines[head : len(lines) - tail]).translate(_ORIGINALS) + ending
     return "\n".join([*exact[:head], middle, *exact[len(exact) - tail :]])

@@ -1,17 +1,24 @@
 """Opening a project runs none of its code. The user is asked before anything does."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QWidget
 
 from ...canvas.graph import layer_class
+from ...engine.custom.finding import allow_code
 from ...proto.messages import NetParameter
 from ..widgets.dialogs import ask
+
+if TYPE_CHECKING:
+    from .main_window import MainWindow
 
 
 class Consent(QObject):
     """What the user has allowed, until another project is opened."""
 
-    def __init__(self, window: QWidget) -> None:
+    def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
         self._allowed: set[str] = set()
@@ -32,4 +39,6 @@ class Consent(QObject):
             if not ask(self._window, "Run this net's Python code?", detail, "Run it", cancels_by_default=True):
                 return False
             self._allowed.update(missing)
+            if project := self._window.workspace.project:
+                allow_code(project.folder)
         return True

@@ -2,8 +2,9 @@
 
 from .help_commands import HelpCommands
 from .last_run import LastRun
+from .layer_files import LayerFiles
 from .mnist_commands import MnistCommands
 from .profile_command import ProfileCommand
 from .recovery import Recovery
 
-FEATURES = (ProfileCommand, MnistCommands, LastRun, Recovery, HelpCommands)
+FEATURES = (ProfileCommand, MnistCommands, LayerFiles, LastRun, Recovery, HelpCommands)

@@ -32,6 +32,7 @@ class FileCommands(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self.window, self.workspace = window, window.workspace
+        self.openers: dict[str, Callable[[Path], object]] = {}  # for files that are not prototxt, by suffix
         self.disk_watch = disk_watch.DiskWatch(window)
         self.new = action(window, "&New Project…", window.show_start_page, "Ctrl+N", icon="file-plus-outline")
         self.open = action(window, "&Open…", self._choose_file, "Ctrl+O", icon="folder-open-outline")
@@ -54,7 +55,10 @@ class FileCommands(QObject):
         self._open(partial(open_project, path) if path else default_project)
 
     def open_path(self, path: Path) -> None:
-        self._open(partial(open_project, path.absolute()))
+        if opener := self.openers.get(path.suffix.lower()):
+            opener(path.absolute())
+        else:
+            self._open(partial(open_project, path.absolute()))
 
     def create(self, template: str) -> None:
         title = TEMPLATES[template].title

@@ -26,6 +26,7 @@ from ..widgets.parts import action, add_actions, column, dropped_paths, finish_t
 from .consent import Consent
 from .features import FEATURES
 from .file_commands import FileCommands
+from .readiness import Readiness
 from .start_page import StartPage
 from .status_bar import StatusBar
 from .tasks import Tasks
@@ -69,6 +70,7 @@ class MainWindow(QMainWindow):
         self._build_panels()
         self._connect()
 
+        self.readiness = Readiness(self)
         self.files = FileCommands(self)
         self.toolbar.add(self.files.new, self.files.open, self.files.save, None)
         self.view_commands = ViewCommands(self)
@@ -120,6 +122,8 @@ class MainWindow(QMainWindow):
         self.model.selection_changed.connect(self._follow_selection)
         self.editor.layer_activated.connect(self._edit_layer)
         self.problems.chosen.connect(self.go_to)
+        self.forms.currentChanged.connect(self._make_room_for_text)
+        self.pad.loading.connect(lambda: self.show_panel(self.pad))
 
     def start(self, path: Path | None) -> None:
         self.files.open_first(path and path.absolute())
@@ -142,6 +146,8 @@ class MainWindow(QMainWindow):
         for tabs in (self.forms, self.bottom):
             if tabs.indexOf(panel) >= 0:
                 tabs.setCurrentWidget(panel)
+        if panel is self.pad and self.pad.isHidden():
+            self.forms.setCurrentWidget(self.inspector)
         for part in (self.layer_palette, self.bottom, self.side):
             if part.isAncestorOf(panel):
                 part.show()
@@ -227,6 +233,9 @@ class MainWindow(QMainWindow):
         if self.model.selection and self.forms.currentWidget() is self.solver_form:
             self.forms.setCurrentWidget(self.inspector)
 
+    def _make_room_for_text(self) -> None:
+        self.pad.setHidden(self.forms.currentWidget() in (self.net_text, self.solver_text))
+
     def _edit_layer(self) -> None:
         if self.net_text.isVisible():
             self.net_text.setFocus()
@@ -257,7 +266,6 @@ class MainWindow(QMainWindow):
 
     def _take(self, path: Path) -> None:
         if is_picture(path) and self.is_editing:
-            self.show_panel(self.pad)
             self.pad.open_picture(path)
         else:
             self.files.open_path(path)

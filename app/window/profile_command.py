@@ -38,7 +38,7 @@ class ProfileCommand(QObject):
     def _start(self) -> None:
         finish_typing()
         window, net = self.window, self.model.net
-        if window.train_commands.is_ready("profile", with_solver=False) and window.consent.to_run(net.message):
+        if window.readiness.check("profile", with_solver=False) and window.consent.to_run(net.message):
             measure = partial(
                 _measure, net, self.model.report.analyses[0].state, self.model.facts.folder, window.device
             )

@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 
-from ...engine.problems import Severity, counted
 from ...engine.snapshots import Snapshot
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from .main_window import MainWindow
 
 TOPIC = "training"
-_MOST_SEARCHED = 50
 
 
 class TrainCommands(QObject):
@@ -57,7 +55,7 @@ class TrainCommands(QObject):
         """Train the given documents, or else those in the editor. If that cannot begin, the user is told why."""
         finish_typing()
         window, project = self.window, self.window.workspace.project
-        if project is None or self.training.is_active or (net is None and not self.is_ready("train")):
+        if project is None or self.training.is_active or (net is None and not window.readiness.check("train")):
             return False
         order = Order(project, net or window.model.net, solver or window.model.solver, window.device, resume, weights)
         if not window.consent.to_run(order.net.message):
@@ -66,35 +64,6 @@ class TrainCommands(QObject):
         window.log.clear()
         self.training.start(order)
         return True
-
-    def is_ready(self, verb: str, with_solver: bool = True) -> bool:
-        """Whether the editor's net has layers and no errors. If not, a notice names the first."""
-        window, model, project = self.window, self.window.model, self.window.workspace.project
-        assert project
-        errors = [each for each in model.problems if each.severity is Severity.ERROR]
-        errors = [each for each in errors if with_solver or not each.in_solver]
-        if not errors:
-            if not model.net.layers:
-                window.notices.tell(TOPIC, f"There is nothing to {verb} yet. Drag some layers in from the palette.")
-            return bool(model.net.layers)
-        first, cause = errors[0], str(errors[0])
-        for error in reversed(errors[:_MOST_SEARCHED]):  # a mistake in the text may well be the cause of the others
-            text, path = (
-                (window.solver_text, project.solver_path) if error.in_solver else (window.net_text, project.net_path)
-            )
-            if diagnostic := text.diagnostic_of(error):
-                first, cause = error, str(text.document.error(diagnostic, path and path.name))
-        more = f" ({counted(len(errors) - 1, 'more error')} below)" if errors[1:] else ""
-        window.notices.error(TOPIC, f"Cannot {verb} yet. {cause}{more}", {"Show me": lambda: window.go_to(first)})
-        window.show_panel(window.problems)
-        model.report_changed.connect(self._withdraw_refusal, Qt.ConnectionType.UniqueConnection)
-        model.refresh_facts()  # the data may have been put in place since it was last looked for
-        return False
-
-    def _withdraw_refusal(self) -> None:
-        if not any(each.severity is Severity.ERROR for each in self.window.model.problems):
-            self.window.model.report_changed.disconnect(self._withdraw_refusal)
-            self.window.notices.dismiss(TOPIC)
 
     def _train_or_resume(self) -> None:
         if self.training.state is State.PAUSED:

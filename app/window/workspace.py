@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...canvas.arrangement import Arrangement
 from ...canvas.model import EditorModel
+from ...engine.custom import find_layers, forget_layers
 from ...engine.project import Project
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
@@ -105,6 +106,8 @@ class Workspace(QObject):
         """Relative paths try the working directory first, where another project's data must not be found."""
         with suppress(OSError):
             os.chdir(self._first_folder if project.is_bare else project.folder)
+        forget_layers()
+        find_layers(project.folder)
 
 
 def read_contents(project: Project) -> Contents:

@@ -83,7 +83,8 @@ def train():
 if __name__ == "__main__":
     application = make_application()
     QTimer.singleShot(0, train)
-    print(main([]), multiprocessing.active_children(), {t.name for t in threading.enumerate()} & {"engine", "background"})
+    status = main([])
+    print(status, multiprocessing.active_children(), {t.name for t in threading.enumerate()} & {"engine", "background"})
 """
 
 

@@ -128,10 +128,10 @@ def test_a_syntax_error_gives_file_line_and_column(open_window, project):
     path.write_text('name: "Net"\nlayer {\n  name: "a"\n  type = "ReLU"\n}\n')
     user = open_window(project)
     user.train()
-    assert "net.prototxt:4:8:" in user.notices
+    assert "net.prototxt:4:3:" in user.notices
     user.push("Show me")
     cursor = user.window.net_text.edit.textCursor()
-    assert user.window.net_text.edit.hasFocus() and (cursor.blockNumber(), cursor.columnNumber()) == (3, 7)
+    assert user.window.net_text.edit.hasFocus() and (cursor.blockNumber(), cursor.columnNumber()) == (3, 2)
 
 
 def test_divergence_names_the_layer_and_the_window_trains_on(user):
