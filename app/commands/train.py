@@ -1,21 +1,18 @@
 """Train a net, as `caffe train` does. In a project, the run is kept in its runs folder."""
 
 import contextlib
-import signal
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
-from ...engine.data.progress import Progress
 from ...engine.paths import find_input
 from ...engine.project import RUNS_FOLDER, SOLVER_FILE, net_field
-from ...engine.runs.metrics import Point
-from ...engine.runs.trainer import Status, Trainer, Watcher
+from ...engine.runs.trainer import Trainer
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..flags import FlagParser, add_caffe_flags, chosen_device, comma_list, optional_path
 from ..terminal import placing_problems, progress_bar
+from ._training import Bar, add_rule_flags, chosen_rules, report_rollback, signals
 
 _EFFECTS = ("stop", "snapshot", "none")
 
@@ -27,15 +24,8 @@ def add_flags(parser: FlagParser) -> None:
     parser.add_argument("--weights", type=comma_list, default=[], help="caffemodels to start from, separated by commas")
     parser.add_argument("--sigint_effect", choices=_EFFECTS, default="stop", help="what Ctrl+C does (default: stop)")
     parser.add_argument("--sighup_effect", choices=_EFFECTS, default="snapshot", help="likewise (default: snapshot)")
+    add_rule_flags(parser)
     add_caffe_flags(parser)
-
-
-class _Bar(Watcher):
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
-
-    def progressed(self, status: Status, points: list[Point]) -> None:
-        self.progress("Training", status.iteration, status.max_iter)
 
 
 def run(options: Namespace) -> None:
@@ -72,10 +62,12 @@ def _train(path: Path, resume: Path | None, weights: list[Path], options: Namesp
         placing_problems(net_path, path),
         progress_bar("iterations") as progress,
         Trainer(
-            net, solver, folder, _Bar(progress),
+            net, solver, folder, Bar(progress),
             resume=resume, weights=weights, device=chosen_device(options.gpu), record=record, solver_path=path,
+            rules=chosen_rules(options, folder, record),
         ) as trainer,
-        _signals(trainer, {"SIGINT": options.sigint_effect, "SIGHUP": options.sighup_effect}),
+        signals(trainer, {"SIGINT": options.sigint_effect, "SIGHUP": options.sighup_effect}),
+        report_rollback(trainer),
     ):  # fmt: skip
         trainer.train()
 
@@ -85,15 +77,3 @@ def _is_in_project(solver: SolverDocument, folder: Path) -> bool:
     runs, prefix = (folder / RUNS_FOLDER).resolve(), solver.message.snapshot_prefix
     goes_to_runs = runs in (folder / prefix).resolve().parents
     return runs.is_dir() and (folder / SOLVER_FILE).is_file() and goes_to_runs
-
-
-@contextlib.contextmanager
-def _signals(trainer: Trainer, effects: dict[str, str]) -> Iterator[None]:
-    actions = {"stop": trainer.stop, "snapshot": trainer.request_snapshot, "none": lambda: None}
-    chosen = {getattr(signal, name): actions[effect] for name, effect in effects.items() if hasattr(signal, name)}
-    before = {number: signal.signal(number, lambda number, frame: chosen[number]()) for number in chosen}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

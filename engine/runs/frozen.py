@@ -1,5 +1,7 @@
 """The copies of a net and a solver that a run trains and keeps, whatever happens to the originals."""
 
+import secrets
+
 from ...proto.document import SolverDocument
 from ...proto.messages import SolverParameter
 from ...proto.net_document import NetDocument
@@ -20,6 +22,11 @@ def frozen_settings(net: NetDocument | None, solver: SolverDocument, *, keep_wei
         settings.ClearField(field)  # type: ignore[arg-type]
         getattr(settings, f"{field}_param").CopyFrom(net.message)
     return settings
+
+
+def seed_of(solver: SolverDocument) -> int:
+    """The solver's own, or else a fresh one."""
+    return solver.message.random_seed if solver.message.random_seed >= 0 else secrets.randbits(31)
 
 
 def keep_documents(run: Run, net: NetDocument | None, solver: SolverDocument, stem: str, seed: int) -> None:

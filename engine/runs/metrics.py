@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...proto.errors import BlobwireError
+
 RECORD = np.dtype([("series", "<u4"), ("iteration", "<u4"), ("value", "<f4")])
 
 Curves = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -23,8 +25,17 @@ def encode_points(points: Sequence[Point], names: Sequence[str]) -> bytes:
     return np.array([(numbers[series], iteration, value) for series, iteration, value in points], RECORD).tobytes()
 
 
-def read_curves(path: Path, names: Sequence[str]) -> Curves:
-    """A record that is only half written is left out."""
-    records = np.fromfile(path, RECORD) if path.exists() else np.empty(0, RECORD)
-    chosen = {name: records[records["series"] == number] for number, name in enumerate(names)}
-    return {name: (own["iteration"].astype(np.int64), own["value"].copy()) for name, own in chosen.items()}
+def read_records(path: Path, skip: int = 0) -> np.ndarray:
+    """One that is only half written is left out."""
+    try:
+        return np.fromfile(path, RECORD, offset=min(skip * RECORD.itemsize, path.stat().st_size))
+    except FileNotFoundError:
+        return np.empty(0, RECORD)
+    except OSError as error:
+        raise BlobwireError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def as_curves(records: np.ndarray, names: Sequence[str]) -> Curves:
+    series, iterations, values = (np.ascontiguousarray(records[field]) for field in ("series", "iteration", "value"))
+    chosen = {name: np.flatnonzero(series == number) for number, name in enumerate(names)}
+    return {name: (iterations[own].astype(np.int64), values[own]) for name, own in chosen.items()}

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-import secrets
 import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..buffer import Floats
+from ..doctor.checkup import Checkup
+from ..doctor.doctor import Doctor
+from ..iteration import DivergedError
 from ..log import log
 from ..random_stream import RandomStream
 from ..snapshots import Snapshot
 from ..solver import Observer, Solver, snapshot_prefix
+from .best import Referee, accuracy_output
 from .caffe_log import error_line, logging_to
-from .frozen import frozen_settings, keep_documents
+from .frozen import frozen_settings, keep_documents, seed_of
 from .metrics import Point
 from .net_log import log_solver
+from .owner import this_program
+from .planning import claim, origin_info, origin_of
+from .rules import Rules
 from .run import Run, RunWriter
+from .summary import final_scores, timestamp
 
 REPORT_SECONDS = 0.1
 PAUSE_SECONDS = 0.01
@@ -48,6 +54,9 @@ class Watcher:
     def snapshotted(self, snapshot: Snapshot) -> None:
         """After the files are written."""
 
+    def examined(self, checkup: Checkup) -> None:
+        """Every hundred iterations of a recorded run, and more often at first."""
+
     def serve(self) -> None:
         """Between batches, inside slow passes and while paused: the place to run other nets."""
 
@@ -56,7 +65,8 @@ class Trainer(Observer):
     """Trains `net` in place of the net that `solver` names, and records a run in `folder`/runs.
 
     Relative paths are tried against `folder`. If `net` is None, the solver's own is used. Without `record` no run is
-    made, and snapshots go where Caffe would put them for a solver at `solver_path`.
+    made, and snapshots go where Caffe would put them for a solver at `solver_path`. A recorded run follows `rules`,
+    by default the project's, and has a doctor.
     """
 
     def __init__(
@@ -71,6 +81,8 @@ class Trainer(Observer):
         device: str = "cpu",
         record: bool = True,
         solver_path: Path | None = None,
+        rules: Rules | None = None,
+        queued: Run | None = None,
     ) -> None:
         self.watcher = watcher or Watcher()
         self.is_paused = self._wants_snapshot = False
@@ -79,9 +91,12 @@ class Trainer(Observer):
         self._marks: deque[tuple[float, int]] = deque(maxlen=30)  # recent times and iterations, for the speed
         self._writer: RunWriter | None = None
         self.run: Run | None = None
+        self.doctor: Doctor | None = None
+        self._referee: Referee | None = None
+        self._has_ended = False
         weights = list(weights)
         settings = frozen_settings(net, solver, keep_weights=not (resume or weights))
-        seed = settings.random_seed if settings.random_seed >= 0 else secrets.randbits(31)
+        seed = seed_of(solver)
         with logging_to(self._log):
             self.solver = Solver(
                 settings, folder=folder, observer=self, random=RandomStream(seed), device=device, inspectable=False
@@ -94,20 +109,41 @@ class Trainer(Observer):
                     self.solver.restore(resume)
                 self.solver.snapshot_prefix = snapshot_prefix(settings, solver_path, folder)
                 if record:
-                    self._begin_run(net, solver, folder, seed, resume)
+                    rules = rules or Rules.of(folder)
+                    run = (queued, {}) if queued else self._new_run(net, solver, folder, seed, resume, weights)
+                    self._begin_run(rules, *run)
             except BaseException:
                 self.close()
                 raise
 
-    def _begin_run(
-        self, net: NetDocument | None, solver: SolverDocument, folder: Path, seed: int, resume: Path | None
-    ) -> None:
-        self.run = run = Run.create(folder.absolute())
-        self.solver.snapshot_prefix = run.folder / self.solver.snapshot_prefix.name
+    @classmethod
+    def of(cls, run: Run, watcher: Watcher | None = None, **options: Any) -> Self:
+        """The trainer of a run that was queued. If it cannot start, the run says why."""
+        claim(run)
+        try:
+            resume, weights = origin_of(run)
+            documents = run.documents()
+            return cls(*documents, run.project_folder, watcher, resume=resume, weights=weights, queued=run, **options)
+        except BaseException as error:
+            run.update_info(status="failed", error=str(error))
+            raise
+
+    def _new_run(
+        self, net: NetDocument | None, solver: SolverDocument, folder: Path, seed: int, resume: Path | None,
+        weights: list[Path],
+    ) -> tuple[Run, dict[str, Any]]:  # fmt: skip
+        run = Run.create(folder.absolute())
         keep_documents(run, net, solver, self.solver.snapshot_prefix.name, seed)
-        started = {"resumed_from": str(resume)} if resume else {}
-        run.update_info(status="running", started=_now(), seed=seed, **started)
+        return run, {"seed": seed, "max_iter": solver.message.max_iter, **origin_info(run, resume, weights)}
+
+    def _begin_run(self, rules: Rules, run: Run, facts: dict[str, Any]) -> None:
+        self.run, solver = run, self.solver
+        solver.snapshot_prefix = run.folder.absolute() / solver.snapshot_prefix.name
+        accuracy = (name := accuracy_output(solver)) and f"test {name}"
+        run.update_info(status="running", started=timestamp(), owner=this_program(), accuracy=accuracy, **facts)
         self._writer = RunWriter(run)
+        self.doctor = Doctor(solver, self.watcher.examined)
+        self._referee = Referee(solver, run, rules)
 
     def train(self) -> None:
         """Returns when max_iter is reached or a stop was requested."""
@@ -119,15 +155,41 @@ class Trainer(Observer):
             except BaseException as error:
                 self._lines.append(error_line(str(error)))
                 with suppress(BlobwireError):  # a full disk must not hide the first error
-                    self._finish("failed", error=str(error))
+                    self._finish("diverged" if isinstance(error, DivergedError) else "failed", error)
                 raise
             log.info("Optimization Done.")  # Caffe's command says so once more after its solver
-        self._finish("finished" if self.solver.iteration >= self.solver.settings.max_iter else "stopped")
+        if self.solver.iteration >= self.solver.settings.max_iter:
+            self._finish("finished")
+        else:
+            self._finish("stopped early" if self._referee and self._referee.has_stopped else "stopped")
 
-    def _finish(self, status: str, **more: str) -> None:
-        self._report()
-        if self.run:
-            self.run.update_info(status=status, ended=_now(), iteration=self.solver.iteration, **more)
+    def _finish(self, status: str, error: BaseException | None = None) -> None:
+        self._has_ended = True
+        facts: dict[str, Any] = {"error": str(error)} if error else {}
+        if isinstance(error, DivergedError):
+            facts["bad_layer"] = error.layer
+        try:
+            self._report()
+            if self._referee:
+                self._referee.finish()
+            facts |= self._diagnosis(status == "diverged")
+        finally:
+            if self.run:
+                scores = final_scores(self.run.metrics())
+                self.run.update_info(
+                    status=status, ended=timestamp(), iteration=self.solver.iteration, **scores, **facts
+                )
+
+    def _diagnosis(self, has_diverged: bool) -> dict[str, Any]:
+        """The last checkup and, if the run has gone wrong, the way back."""
+        if not (self.run and (doctor := self.doctor) and doctor.checkup):
+            return {}
+        facts: dict[str, Any] = {"checkup": doctor.checkup.to_json()}
+        if has_diverged or doctor.checkup.alarm:
+            if doctor.safe and all(each.iteration != doctor.safe_iteration for each in self.run.snapshots()):
+                doctor.safe.write()
+            facts["rollback"] = {"iteration": doctor.safe_iteration, "factor": doctor.rate_factor}
+        return facts
 
     # Any thread, and a signal handler, may call these.
 
@@ -145,14 +207,22 @@ class Trainer(Observer):
 
     # The solver calls these.
 
+    def starting(self, iteration: int) -> None:
+        if self.doctor:
+            self.doctor.starting(iteration)
+
     def trained(self, iteration: int, loss: float, rate: float) -> None:
         self._points += Point("loss", iteration, loss), Point("rate", iteration, rate)
+        if self.doctor:
+            self.doctor.trained(iteration, loss, rate)
 
     def tested(self, iteration: int, net: int, outputs: dict[str, Floats], loss: float) -> None:
         """An output that is called "loss" gives way to the weighted total."""
         values = {name: float(value.item()) for name, value in outputs.items() if value.size == 1} | {"loss": loss}
         prefix = f"test#{net}" if net else "test"
         self._points += (Point(f"{prefix} {name}", iteration, value) for name, value in values.items())
+        if self._referee and net == 0:
+            self._referee.judge(values)
 
     def snapshotted(self, snapshot: Snapshot) -> None:
         self.watcher.snapshotted(snapshot)
@@ -199,13 +269,12 @@ class Trainer(Observer):
 
     def close(self) -> None:
         self.solver.close()
+        if self._writer and not self._has_ended:
+            with suppress(BlobwireError):
+                self._finish("stopped")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-def _now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")

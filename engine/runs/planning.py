@@ -1,0 +1,120 @@
+"""The queue. A queued run is a folder like any other, so it outlasts the program, and any program can train it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...proto.document import SolverDocument
+from ...proto.errors import BlobwireError
+from ...proto.net_document import NetDocument
+from ...proto.values import format_float
+from ..problems import raise_errors
+from ..solver import snapshot_prefix
+from ..solver_checks import check_solver
+from .frozen import frozen_settings, keep_documents, seed_of
+from .owner import this_program
+from .run import Run, list_runs
+
+
+def queue_run(
+    project_folder: Path,
+    net: NetDocument | None,
+    solver: SolverDocument,
+    *,
+    resume: Path | None = None,
+    weights: Iterable[Path] = (),
+    varied: Mapping[str, str] | None = None,
+) -> Run:
+    """`varied` holds the settings that set this run apart, for the table of runs."""
+    settings = frozen_settings(net, solver, keep_weights=True)
+    raise_errors(check_solver(settings))
+    run, seed = Run.create(project_folder.absolute()), seed_of(solver)
+    keep_documents(run, net, solver, snapshot_prefix(settings, None, project_folder).name, seed)
+    origin = origin_info(run, resume, weights)
+    run.update_info(status="queued", seed=seed, max_iter=settings.max_iter, varied=dict(varied or {}), **origin)
+    return run
+
+
+def queued_runs(project_folder: Path) -> list[Run]:
+    """In the order in which they are to be trained."""
+    return [run for run in list_runs(project_folder) if not run.log_path.exists() and _is_queued(run)]
+
+
+def _is_queued(run: Run) -> bool:
+    try:
+        return run.info().get("status") == "queued"
+    except BlobwireError:
+        return False
+
+
+class TakenError(BlobwireError):
+    """Another program was quicker."""
+
+
+def claim(run: Run) -> None:
+    """Making the log claims a queued run, so that two programs can work through one queue."""
+    try:
+        run.log_path.touch(exist_ok=False)
+    except (FileExistsError, FileNotFoundError):
+        raise TakenError(f"Run {run.name} is no longer in the queue.") from None
+    except OSError as error:
+        raise BlobwireError(f"Cannot write {run.log_path}: {error.strerror}.") from error
+    run.update_info(status="running", owner=this_program())
+
+
+def origin_info(run: Run, resume: Path | None, weights: Iterable[Path]) -> dict[str, Any]:
+    """What a run starts from. Files inside the project are named so that the project can move."""
+
+    def name(path: Path) -> str:
+        path, folder = path.absolute(), run.project_folder
+        return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+    return {"resumed_from": resume and name(resume), "weights": [name(path) for path in weights]}
+
+
+def origin_of(run: Run) -> tuple[Path | None, list[Path]]:
+    """The state that a run resumes, and the weights that it starts from."""
+    info, folder = run.info(), run.project_folder
+    resume = info.get("resumed_from")
+    return folder / resume if resume else None, [folder / name for name in info.get("weights", ())]
+
+
+def queue_resume(
+    run: Run, snapshot: int | str = "last", *, max_iter: int | None = None, base_lr: float | None = None
+) -> Run:
+    """A new run that goes on from any snapshot of `run`, which stays as it is."""
+    (net, solver), found = run.documents(), run.snapshot(snapshot)
+    changed, varied = _changed(run, solver, max_iter=max_iter, base_lr=base_lr)
+    if changed.message.max_iter <= found.iteration:
+        raise BlobwireError(f"The snapshot is of iteration {found.iteration}, so max_iter must be above that.")
+    return queue_run(run.project_folder, net, changed, resume=found.state, varied=varied)
+
+
+def rollback_point(run: Run) -> tuple[int | None, float] | None:
+    """If the run went wrong: the iteration of a healthy snapshot (None for its start), and a safer base_lr."""
+    if not (advice := run.info().get("rollback")):
+        return None
+    earlier = [snapshot.iteration for snapshot in run.all_snapshots() if 0 < snapshot.iteration <= advice["iteration"]]
+    return max(earlier, default=None), float(f"{run.documents()[1].message.base_lr * advice['factor']:.3g}")
+
+
+def queue_rollback(run: Run) -> Run:
+    """A new run from the last healthy state of one that went wrong, with a lower rate."""
+    if (point := rollback_point(run)) is None:
+        raise BlobwireError(f"Run {run.name} did not go wrong while learning, so there is nothing to roll back.")
+    iteration, base_lr = point
+    if iteration is not None:
+        return queue_resume(run, iteration, base_lr=base_lr)
+    (net, solver), (resume, weights) = run.documents(), origin_of(run)
+    changed, varied = _changed(run, solver, base_lr=base_lr)
+    return queue_run(run.project_folder, net, changed, resume=resume, weights=weights, varied=varied)
+
+
+def _changed(run: Run, solver: SolverDocument, **settings: float | None) -> tuple[SolverDocument, dict[str, str]]:
+    varied = dict(run.info().get("varied", {}))
+    for name, value in settings.items():
+        if value is not None and (changed := solver.set(name, value)).message != solver.message:
+            solver = changed
+            if name != "max_iter" or name in varied:  # the table shows that anyway
+                varied[name] = format_float(value)
+    return solver, varied
