@@ -15,6 +15,7 @@ from ..proto.document import Document, SolverDocument
 from ..proto.errors import BlobwireError
 from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
+from .custom.finding import layer_files
 from .data.database import new_folder
 from .data.sets.data_set import DATA_FOLDER as DATA_FOLDER
 from .own_files import read_json, write_json
@@ -77,11 +78,15 @@ class Project:
         return saved
 
     def save_as(self, folder: Path, net: NetDocument, solver: SolverDocument, layout: Mapping[str, Any]) -> Project:
-        """Write a new project folder, with a copy of the data but not of the runs."""
+        """Write a new project folder, with a copy of the data and the custom layers but not of the runs."""
         project = _start_project(folder)
         if not self.is_bare and (self.folder / DATA_FOLDER).is_dir():
             with new_folder(project.folder / DATA_FOLDER) as data:
                 shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, dirs_exist_ok=True)
+        for file in layer_files(self.folder) if not self.is_bare else ():
+            if file.parent.parent == self.folder:
+                files.make_folder(project.folder / file.parent.name)
+                files.write_bytes(project.folder / file.parent.name / file.name, files.read_bytes(file, "layer file"))
         for layer in net.layers:
             for field, path in _input_paths(layer.message):
                 found = find_input(path, self.folder)

@@ -4,9 +4,10 @@ import re
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
-from ...engine.data.sets.building import Choices, build_data_set
-from ...engine.data.sets.data_set import free_name
+from ...engine.data.sets.building import Choices, build_data_set, usual_shape
+from ...engine.data.sets.data_set import free_name, list_data_sets
 from ...engine.data.sets.scanning import Hints, scan
+from ...engine.data.sets.wiring import data_set_in_use
 from ...engine.project import open_project
 from ..flags import FlagParser
 from ..terminal import progress_bar
@@ -23,7 +24,7 @@ def add_flags(parser: FlagParser) -> None:
     parser.add_argument("source", type=Path, help="the file or folder to import; its kind is recognised")
     add_project(parser)
     parser.add_argument("--name", help="of the data set (default: after the source)")
-    parser.add_argument("--size", type=_size, help="WIDTHxHEIGHT (default: the pictures' own, or 64 if they differ)")
+    parser.add_argument("--size", type=_size, help="WIDTHxHEIGHT (default: the pictures' own, if they agree)")
     parser.add_switch("gray", "store one channel, or with --nogray three (default: as the pictures are)", None)
     parser.add_argument("--test", type=Path, help="the test samples (default: a neighbour called test or val)")
     parser.add_argument("--test_share", type=float, default=0.2, help="else this share of each class (default: 0.2)")
@@ -40,8 +41,9 @@ def run(options: Namespace) -> None:
     hints = Hints(options.test, options.classes, options.root, options.pattern, options.label_column)
     with progress_bar("samples") as progress:
         source = scan(options.source, hints, progress)
-        channels = source.shape[0] if options.gray is None else 1 if options.gray else 3
-        shape = (channels, *(options.size or source.shape[1:]))
+        usual = usual_shape(source, data_set_in_use(project.read_net(), list_data_sets(project.folder)))
+        channels = usual[0] if options.gray is None else 1 if options.gray else 3
+        shape = (channels, *(options.size or usual[1:]))
         name = options.name or free_name(project.folder, options.source.resolve().name.partition(".")[0])
         choices = Choices(shape, options.test_share, options.shuffle, abs(options.seed))
         data_set = build_data_set(source, project.folder, name, choices, progress, processes=True)

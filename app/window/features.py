@@ -1,5 +1,6 @@
 """What is added to the window's frame. Each is called with the window, in this order."""
 
+from ..data.commands import DataCommands
 from .help_commands import HelpCommands
 from .last_run import LastRun
 from .layer_files import LayerFiles
@@ -7,4 +8,4 @@ from .mnist_commands import MnistCommands
 from .profile_command import ProfileCommand
 from .recovery import Recovery
 
-FEATURES = (ProfileCommand, MnistCommands, LayerFiles, LastRun, Recovery, HelpCommands)
+FEATURES = (ProfileCommand, MnistCommands, DataCommands, LayerFiles, LastRun, Recovery, HelpCommands)

@@ -50,7 +50,7 @@ def build_data_set(
     With `processes`, other cores help, and a script must keep its work under `if __name__ == "__main__"`.
     """
     shape = choices.shape or source.shape
-    _check(source, folder, name, shape, choices.test_share)
+    check_choices(source, folder, name, choices)
     numbers = {label: number for number, label in enumerate(source.labels)}
     skipped, counts, statistics = list(source.skipped), {}, _Statistics(shape)
     with _staging(folder, name) as staging:
@@ -86,7 +86,15 @@ def build_data_set(
     return replace(built, folder=folder)
 
 
-def _check(source: Source, folder: Path, name: str, shape: Shape, test_share: float) -> None:
+def usual_shape(source: Source, in_use: DataSet | None) -> Shape:
+    """Pictures that must be resized anyway take the size that the net has been reading."""
+    if source.needs_resizing and in_use and in_use.kind != "table" and not in_use.holds_digits:
+        return source.shape[0], *in_use.shape[1:]
+    return source.shape
+
+
+def check_choices(source: Source, folder: Path, name: str, choices: Choices) -> None:
+    shape, test_share = choices.shape or source.shape, choices.test_share
     for path in files_of(folder, name):
         refuse_existing(path)
     if name != (usable := free_name(folder, name)):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,6 +99,12 @@ def _fitted(sample: np.ndarray, shape: Shape | None, place: str) -> Loaded:
     return BlobwireError(f"{place} is {format_shape(sample.shape)}, not {format_shape(shape)}, and is no image.")
 
 
+class _Survey(NamedTuple):
+    shape: Shape
+    are_images: bool
+    needs_resizing: bool
+
+
 @dataclass
 class Source:
     description: str  # such as "class folders"
@@ -121,15 +128,19 @@ class Source:
 
     @property
     def kind(self) -> Kind:
-        return "pictures" if isinstance(self.train, Files) else "arrays" if self._survey[1] else "table"
+        return "pictures" if isinstance(self.train, Files) else "arrays" if self._survey.are_images else "table"
 
     @property
     def shape(self) -> Shape:
         """What suits the samples: their own size if they agree on a modest one, and colour if any has it."""
-        return self._survey[0]
+        return self._survey.shape
+
+    @property
+    def needs_resizing(self) -> bool:
+        return self._survey.needs_resizing
 
     @functools.cached_property
-    def _survey(self) -> tuple[Shape, bool]:
+    def _survey(self) -> _Survey:
         count = len(self.train.labels)
         shapes, are_images, failure = [], True, None
         for sample in self.train.load(range(0, count, max(count // _SAMPLED, 1)), None):
@@ -141,10 +152,10 @@ class Source:
         if not shapes:
             raise BlobwireError(f"None of the samples that were tried is usable. {failure}")
         if not are_images:
-            return shapes[0], False
-        sizes = {shape[1:] for shape in shapes}
-        size = shapes[0][1:] if len(sizes) == 1 and max(shapes[0][1:]) <= LARGEST_KEPT_SIDE else (USUAL_SIDE,) * 2
-        return (min(max(shape[0] for shape in shapes), 3), *size), True
+            return _Survey(shapes[0], False, False)
+        resize = len({shape[1:] for shape in shapes}) > 1 or max(shapes[0][1:]) > LARGEST_KEPT_SIDE
+        size = (USUAL_SIDE, USUAL_SIDE) if resize else shapes[0][1:]
+        return _Survey((min(max(shape[0] for shape in shapes), 3), *size), True, resize)
 
 
 def numbered_labels(numbers: np.ndarray) -> list[str]:

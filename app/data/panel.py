@@ -1,0 +1,190 @@
+"""A project's data sets: their classes, with counts, and their samples."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QPainter, QShowEvent
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QHeaderView,
+    QMenu,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from ...engine.data.sets.data_set import PARTS, DataSet, PartName, list_data_sets
+from ...engine.data.sets.wiring import data_set_in_use
+from ...engine.problems import counted
+from ..training.threads import Job, Worker
+from ..widgets.appearance import theme
+from ..widgets.panel import Panel, hint, show_either
+from ..widgets.parts import add_actions, column, label, row, tool_button, tooltip
+from ..window.workspace import Workspace
+from .samples import SampleGrid
+
+_SHARE = Qt.ItemDataRole.UserRole
+_EMPTY = "This project has no data sets yet. Import pictures, a list or a table, or download a well-known set."
+
+
+class _Bars(QStyledItemDelegate):
+    """Underlines each class in proportion to its count."""
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        super().paint(painter, option, index)
+        if share := index.data(_SHARE):
+            cell = option.rect.adjusted(7, 0, -7, 0)
+            painter.fillRect(
+                cell.left(), cell.bottom() - 1, max(round(share * cell.width()), 1), 2, QColor(theme().accent)
+            )
+
+
+class DataPanel(Panel):
+    wants_room = True
+    use_asked = Signal()
+    details_asked = Signal()
+
+    def __init__(self, workspace: Workspace, background: Worker) -> None:
+        super().__init__(workspace.opened)
+        self.workspace, self._background = workspace, background
+        self.data_sets: list[DataSet] = []
+        self.part: PartName = "train"
+        self._wanted = ""
+        self.chooser = QComboBox(
+            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, accessibleName="Data set"
+        )
+        self.summary, self._hint = label(role="muted"), hint(_EMPTY)
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.use = tool_button("Train on this", self.use_asked.emit, "connection", "link")
+        self.details = tool_button("Notes", self.details_asked.emit, "information-outline", "link")
+        self.classes = QTreeWidget(rootIsDecorated=False, headerHidden=True, columnCount=2, uniformRowHeights=True)
+        self.grid, self._body = SampleGrid(background), QWidget()
+        self._heading = row(self.chooser, self.use, self.summary, self.details, margin=6)
+        self._heading.setStretchFactor(self.summary, 1)
+        self._lay_out()
+        self.chooser.activated.connect(self._show_data_set)
+        self.classes.currentItemChanged.connect(self._show_samples)
+        self.grid.failed.connect(self.summary.setText)
+        workspace.model.net_changed.connect(self._show_use)
+
+    def _lay_out(self) -> None:
+        self._parts = QButtonGroup(self)
+        for part, title in zip(PARTS, ("Training", "Test"), strict=True):
+            button = tool_button(title, partial(self._choose_part, part), role="segment")
+            button.setCheckable(True)
+            button.setChecked(part == self.part)
+            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            self._parts.addButton(button)
+        self.classes.setAccessibleName("Classes")
+        self.classes.setItemDelegateForColumn(0, _Bars(self))
+        self.classes.header().setStretchLastSection(False)
+        self.classes.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.classes.setColumnWidth(1, self.fontMetrics().horizontalAdvance("0,000,000") + 12)
+        (side := QWidget()).setLayout(column(row(6, *self._parts.buttons(), 6, spacing=2), self.classes, spacing=4))
+        side.setFixedWidth(210)
+        self._body.setLayout(row(side, self.grid, spacing=0))
+        self.setLayout(layout := column(self._heading, self._hint, self._body, spacing=0))
+        for part in (self._hint, self._body):
+            layout.setStretchFactor(part, 1)
+
+    def add_buttons(self, shown: Sequence[QAction], more: Sequence[QAction | None]) -> None:
+        for each in shown:
+            (button := QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)).setDefaultAction(each)
+            self._heading.addWidget(button)
+        add_actions(menu := QMenu(self), more)
+        button = tool_button("Download, add drawings or delete", lambda: None, "dots-vertical")
+        button.clicked.connect(lambda: menu.popup(button.mapToGlobal(button.rect().bottomLeft())))
+        self._heading.addWidget(button)
+
+    @property
+    def current(self) -> DataSet | None:
+        return self.data_sets[self.chooser.currentIndex()] if self.data_sets else None
+
+    @property
+    def in_use(self) -> DataSet | None:
+        return data_set_in_use(self.workspace.model.net, self.data_sets)
+
+    def select(self, name: str) -> None:
+        """Look at the data folder again, and show this data set."""
+        self._wanted = name
+        self.invalidate()
+
+    def refresh(self) -> None:
+        if project := self.workspace.project:
+            self._background.request(self, Job(partial(list_data_sets, project.folder), self._take, self._fail))
+
+    def _fail(self, message: str) -> None:
+        self._take([])
+        self._hint.setText(message)
+
+    def _take(self, data_sets: list[DataSet]) -> None:
+        before = [each for each in [self.current] if each in data_sets]
+        self.data_sets, names = data_sets, [each.name for each in data_sets]
+        self.chooser.clear()
+        self.chooser.addItems(names)
+        wanted = [self._wanted, *(each.name for each in (*before, self.in_use) if each)]
+        self.chooser.setCurrentIndex(next((names.index(name) for name in wanted if name in names), 0))
+        self._wanted = ""
+        self._hint.setText(_EMPTY)
+        self.chooser.setVisible(bool(names))
+        show_either(self._body, self._hint, bool(names))
+        self._show_data_set()
+
+    def _choose_part(self, part: PartName) -> None:
+        self.part, chosen = part, self.classes.currentIndex().row()
+        self._show_data_set()
+        if item := self.classes.topLevelItem(chosen):
+            self.classes.setCurrentItem(item)
+
+    def _show_use(self) -> None:
+        if self.isVisible():
+            is_used = self.current is self.in_use
+            self.use.setVisible(self.current is not None)
+            self.use.setText("In use" if is_used else "Train on this")
+            self.use.setToolTip("Check that the net still fits it" if is_used else "Connect the net to it")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.invalidate()  # a command may have imported data meanwhile
+
+    def _show_data_set(self) -> None:
+        data_set = self.current
+        self._show_use()
+        self.summary.setText(data_set.summary if data_set else "")
+        self.summary.setToolTip(tooltip(self.summary.text()))
+        self.details.setVisible(bool(data_set and (data_set.skipped or data_set.notes)))
+        self.classes.clear()
+        if data_set is None:
+            return
+        self.details.setText(f"{counted(len(data_set.skipped), 'sample')} left out" if data_set.skipped else "Notes")
+        counts = data_set.counts[self.part]
+        items, most = [], max(counts) or 1
+        for name, count in (("All classes", sum(counts)), *zip(data_set.classes, counts, strict=True)):
+            item = QTreeWidgetItem([name, f"{count:,}"])
+            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            if items:
+                item.setData(0, _SHARE, count / most)
+                item.setToolTip(0, tooltip(f"{name} (label {len(items) - 1})"))
+            items.append(item)
+        self.classes.addTopLevelItems(items)
+        self.classes.setCurrentItem(items[0])
+
+    def _show_samples(self, item: QTreeWidgetItem | None) -> None:
+        data_set, part = self.current, self.part
+        if item is None or data_set is None:
+            return
+        wanted = self.classes.indexOfTopLevelItem(item) - 1
+
+        def find() -> np.ndarray:
+            return np.arange(data_set.count(part)) if wanted < 0 else np.flatnonzero(data_set.labels(part) == wanted)
+
+        job = Job(find, partial(self.grid.show_samples, data_set, part), self.summary.setText)
+        self._background.request(self.classes, job)
