@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from ...tensor import Tensor
 from ..axes import ceiling
 from .kernels.product import ProductStep
 from .machine import LANES
-from .steps import Steps, has_unit_columns
+from .steps import Steps, has_unit_columns, odd_lines
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def lower_matmul(steps: Steps, matrices: Matrices, finish: Finish, uses: Callabl
         else:
             _finished(steps, c, finish, lambda plain: _multiply(steps, Matrices(plain, a, b).flipped(), Finish()))
     else:
-        _multiply(steps, matrices, finish, is_updated=b.buffer.persistent and uses(b) == 1)
+        _multiply(steps, matrices, finish, uses(b) if b.buffer.persistent else 0)
 
 
 def _finished(steps: Steps, c: Tensor, finish: Finish, write: Callable[[Tensor], None]) -> None:
@@ -108,13 +109,21 @@ def _finished(steps: Steps, c: Tensor, finish: Finish, write: Callable[[Tensor],
         steps.copy(c, result, accumulate=True)
 
 
-def _multiply(steps: Steps, matrices: Matrices, finish: Finish, *, is_updated: bool = False) -> None:
+def _collides(stride: int, lines: int) -> bool:
+    """Rows that lie a large power of two apart fall on few cache sets."""
+    return stride != 0 and math.gcd(stride, 1024) * lines > 16 * 1024
+
+
+def _multiply(steps: Steps, matrices: Matrices, finish: Finish, weight_uses: int = 0) -> None:
     c, a, b = matrices
-    # Rows that lie a large power of two apart fall on few cache sets.
-    collides = b.strides[0] % 512 == 0 and b.shape[0] > 32 and c.shape[0] > 48
-    # Weights can then be taken a few rows at a time through this product, their gradient and their update.
-    by_depth = is_updated and has_unit_columns(b) and b.count > 6 * c.count
-    b, panel_stride = steps.packed(b) if (collides and not by_depth) or not has_unit_columns(b) else (b, 0)
+    # Weights used once can be taken a few rows at a time through this product, their gradient and their update.
+    by_depth = weight_uses == 1 and has_unit_columns(b) and b.count > 6 * c.count
+    is_worth_packing = weight_uses > 3 or (_collides(b.strides[0], b.shape[0]) and c.shape[0] > 48 and not by_depth)
+    b, panel_stride = steps.packed(b) if is_worth_packing or not has_unit_columns(b) else (b, 0)
+    if _collides(a.strides[1], a.shape[1] // 4) and c.shape[1] >= 4 * LANES and not by_depth:
+        rows = Tensor.new((a.shape[0], odd_lines(a.shape[1])))[:, : a.shape[1]]
+        steps.copy(rows, a)
+        a = rows
 
     def write(target: Tensor, finish: Finish) -> None:
         if by_depth and finish == Finish(accumulate=finish.accumulate):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...buffer import Buffer
+from ...buffer import ALIGNMENT, Buffer
 from ...formula import Formula, identity, record
 from ...operations import Operation
 from ...program import zero
@@ -171,6 +171,11 @@ def panel_parts(panels: Tensor, matrix: Tensor, panel_axis: int) -> list[tuple[T
     if rest:
         parts.append((panels.along(panel_axis, whole)[..., :rest], matrix[..., whole * width :]))
     return parts
+
+
+def odd_lines(count: int) -> int:
+    """Rows that lie an odd number of cache lines apart spread over all of the cache."""
+    return (ceiling(count, ALIGNMENT) | 1) * ALIGNMENT
 
 
 def has_unit_columns(tensor: Tensor) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-from ...buffer import ALIGNMENT, Shape
+from ...buffer import Shape
 from ...formula import Formula
 from ...operations import Window
 from ...tensor import Tensor
@@ -21,7 +21,7 @@ from .interpolation import evaluation, interpolation
 from .kernels.tiles import TileStep, tile_kernel
 from .machine import CACHE_FLOATS, LANES, THREADS
 from .products import Finish, product, write_result
-from .steps import Steps, has_unit_columns
+from .steps import Steps, has_unit_columns, odd_lines
 
 TILE_SIZES = {2: (4,), 3: (2, 4), 4: (4,), 5: (4,)}  # taps -> responses along a tile's side
 
@@ -36,11 +36,6 @@ def all_kernels() -> list[Kernel]:
                 formulas = interpolation(points, inwards), *(evaluation(points, n, not inwards) for n in (step, taps))
                 kernels.update(dict.fromkeys(tile_kernel(formula, inwards) for formula in formulas))
     return list(kernels)
-
-
-def _odd_lines(count: int) -> int:
-    """Rows that lie an odd number of cache lines apart spread over all of the cache."""
-    return (ceiling(count, ALIGNMENT) | 1) * ALIGNMENT
 
 
 @dataclass(frozen=True)
@@ -120,7 +115,7 @@ class Winograd:
     def _new_tiles(self, entries: int, channels: int) -> Tensor:
         """(images or rows, groups, tiles, positions, channels)."""
         positions, width = self.points**2, padded(channels, LANES)
-        tiles = Tensor.new((entries, self.groups, math.prod(self.tiles[self.by_rows :]), _odd_lines(positions * width)))
+        tiles = Tensor.new((entries, self.groups, math.prod(self.tiles[self.by_rows :]), odd_lines(positions * width)))
         return tiles.view([*tiles.axes()[:-1], (positions, width), (channels, 1)])
 
     def _unfolded(self, tiles: Tensor, phases: Shape) -> Tensor:
@@ -197,7 +192,7 @@ class Winograd:
 
 def _blocks(groups: int, size: int, panels: int, block: int) -> Tensor:
     """(groups, panels, size, size, block), with the panels of one position together."""
-    whole = Tensor.new((groups, size, size, _odd_lines(panels * block)))
+    whole = Tensor.new((groups, size, size, odd_lines(panels * block)))
     return whole.view([*whole.axes()[:-1], (panels, block), (block, 1)]).move_axis(3, 1)
 
 
