@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..proto import binary, files
 from ..proto.errors import BlobwireError
@@ -13,7 +14,7 @@ from .learning_rate import step_number
 from .log import log
 from .own_files import read_json, write_json
 from .paths import find_input
-from .weights import fits
+from .weights import caffemodel_parts, fits
 
 if TYPE_CHECKING:
     from .solver import Solver
@@ -32,28 +33,70 @@ def _resume_file(state: Path) -> Path:
     return state.with_name(state.name + ".resume")
 
 
-def write_snapshot(solver: Solver) -> Snapshot:
-    settings, history = solver.settings, solver.updater.history
-    as_hdf5 = settings.snapshot_format == SolverParameter.HDF5
+def _named(prefix: Path, iteration: int, suffix: str = "") -> Snapshot:
+    stem = f"{prefix}_iter_{iteration}"
+    return Snapshot(iteration, Path(f"{stem}.caffemodel{suffix}"), Path(f"{stem}.solverstate{suffix}"))
+
+
+def _resume_content(solver: Solver) -> dict[str, Any]:
+    return {"iteration": solver.iteration, "type": solver.settings.type, **solver.positions()}
+
+
+def _state_head(solver: Solver, snapshot: Snapshot) -> SolverState:
+    step = step_number(solver.settings, max(solver.iteration - 1, 0))
+    return SolverState(iter=solver.iteration, learned_net=str(snapshot.weights), current_step=step)
+
+
+def _state_parts(solver: Solver, snapshot: Snapshot) -> binary.Parts:
+    parts: binary.Parts = [_state_head(solver, snapshot).SerializeToString()]
+    for buffer in solver.updater.history:
+        parts += binary.field_parts(SolverState, "history", binary.blob_parts(buffer.read()))
+    return parts
+
+
+def write_snapshot(solver: Solver, prefix: Path | None = None) -> Snapshot:
+    as_hdf5 = solver.settings.snapshot_format == SolverParameter.HDF5
     suffix, kind = (".h5", "HDF5") if as_hdf5 else ("", "binary proto")
-    stem = f"{solver.snapshot_prefix}_iter_{solver.iteration}"
-    snapshot = Snapshot(solver.iteration, Path(f"{stem}.caffemodel{suffix}"), Path(f"{stem}.solverstate{suffix}"))
+    snapshot = _named(prefix or solver.snapshot_prefix, solver.iteration, suffix)
     files.make_folder(snapshot.weights.parent)
     log.info("Snapshotting to %s file %s", kind, snapshot.weights)
-    solver.net.save(snapshot.weights, diff=settings.snapshot_diff, hdf5=as_hdf5)
+    solver.net.save(snapshot.weights, diff=solver.settings.snapshot_diff, hdf5=as_hdf5)
     log.info("Snapshotting solver state to %s file %s", kind, snapshot.state)
-    resume = {"iteration": solver.iteration, "type": settings.type, **solver.positions()}
-    write_json(_resume_file(snapshot.state), RESUME_FORMAT, resume)
-    step = step_number(settings, max(solver.iteration - 1, 0))
-    state = SolverState(iter=solver.iteration, learned_net=str(snapshot.weights), current_step=step)
+    write_json(_resume_file(snapshot.state), RESUME_FORMAT, _resume_content(solver))
     if as_hdf5:  # the state comes last, so that it always has its companions
-        hdf5_snapshots.write_state(snapshot.state, state, history)
+        hdf5_snapshots.write_state(snapshot.state, _state_head(solver, snapshot), solver.updater.history)
     else:
-        parts: binary.Parts = [state.SerializeToString()]
-        for buffer in history:
-            parts += binary.field_parts(SolverState, "history", binary.blob_parts(buffer.read()))
-        binary.write_parts(snapshot.state, parts)
+        binary.write_parts(snapshot.state, _state_parts(solver, snapshot))
     return snapshot
+
+
+class HeldSnapshot:
+    """A snapshot in memory, which is quick to take and may never need to be written."""
+
+    MOST_VALUES = 32 << 20
+
+    def __init__(self, solver: Solver, prefix: Path) -> None:
+        self.snapshot = _named(prefix, solver.iteration)
+        self._weights = b"".join(caffemodel_parts(solver.net.name, solver.net.nodes, diff=False))
+        self._resume, self._state = _resume_content(solver), b"".join(_state_parts(solver, self.snapshot))
+
+    @classmethod
+    def suits(cls, solver: Solver) -> bool:
+        """Whether the net is small enough that a copy will not be missed."""
+        return sum(buffer.count for buffer in solver.updater.history) <= cls.MOST_VALUES
+
+    def write(self) -> Snapshot:
+        files.make_folder(self.snapshot.weights.parent)
+        files.write_bytes(self.snapshot.weights, self._weights)
+        write_json(_resume_file(self.snapshot.state), RESUME_FORMAT, self._resume)
+        files.write_bytes(self.snapshot.state, self._state)
+        return self.snapshot
+
+
+def delete_snapshot(snapshot: Snapshot) -> None:
+    for path in (snapshot.state, _resume_file(snapshot.state), snapshot.weights):
+        with suppress(OSError):  # one that stays does no harm
+            path.unlink()
 
 
 def read_snapshot(solver: Solver, path: Path) -> None:

@@ -16,6 +16,7 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import SolverParameter
 from ..proto.upgrade import upgrade_solver
 from .analysis import LayerReport
+from .backends.devices import solver_device
 from .buffer import Floats
 from .iteration import DivergedError, Iteration
 from .learning_rate import learning_rate, step_number
@@ -60,6 +61,7 @@ class Solver:
 
     With `inspectable`, every blob and diff can be read after `step`. Without, only outputs and blobs whose arrays
     were taken beforehand can, which needs less memory. The weights come out the same.
+    `device` is "cpu", "cuda" or "cuda:N", and overrides the solver's solver_mode and device_id.
     """
 
     def __init__(
@@ -69,7 +71,7 @@ class Solver:
         folder: Path | None = None,
         observer: Observer | None = None,
         random: RandomStream | None = None,
-        device: str = "cpu",
+        device: str | None = None,
         inspectable: bool = True,
         fuse: bool = True,
     ) -> None:
@@ -79,6 +81,7 @@ class Solver:
             folder, settings = folder or path.parent, prototxt.read_solver(path)
         self.settings = settings = upgrade_solver(settings)
         raise_errors(check_solver(settings))
+        self.device = device = device or solver_device(settings)
         self.observer = observer or Observer()
         self.random = random or RandomStream()
         if settings.random_seed >= 0:
@@ -279,10 +282,12 @@ class Solver:
         self._displayed = time.perf_counter(), self.iteration
 
     def _explained(self, error: DivergedError) -> DivergedError:
-        place = self.net.passes.first_non_finite()
-        found = f" The first values that are not finite are in {place}." if place else ""
+        part, node = self.net.passes.first_non_finite() or ("", None)
+        found = f' The first values that are not finite are in the {part} of layer "{node.name}".' if node else ""
         advice = "Try a lower base_lr." if self.iteration else "Check the data and the initial weights."
-        return DivergedError(f"{error} at iteration {self.iteration}.{found} {advice}")
+        explained = DivergedError(f"{error} at iteration {self.iteration}.{found} {advice}")
+        explained.layer = node.name if node else None
+        return explained
 
     def _display(self, rate: float) -> None:
         settings, iteration = self.settings, self.iteration

@@ -51,9 +51,11 @@ def run(options: Namespace) -> int:
 
 def _net_around(type_name: str, options: Namespace) -> NetParameter:
     kind, shapes = layer_types()[type_name], options.shape or [_USUAL_SHAPE]
-    text = f'type: "{type_name}" {kind.blocks[0]} {{ {options.settings}\n}}' if options.settings else kind.starter
-    layer = prototxt.parse(text, LayerParameter)
-    layer.name, count = type_name, max(len(kind.bottoms.names), len(options.shape))
+    layer = prototxt.parse(kind.starter, LayerParameter)
+    if options.settings:
+        layer.custom_settings = f"{kind.blocks[0]} {{ {options.settings}\n}}"
+    layer.name = layer.type = type_name
+    count = max(len(kind.bottoms.names), len(options.shape))
     layer.bottom.extend(
         kind.bottoms.name(n) + (str(n + 1) if n >= len(kind.bottoms.names) else "") for n in range(count)
     )

@@ -13,7 +13,7 @@ from ...proto.errors import BlobwireError
 from ...proto.field_edits import format_field
 from ...proto.messages import LayerParameter
 from ...proto.reading import read_custom_block
-from ...proto.values import format_float
+from ...proto.values import format_float, quote
 from ..buffer import Shape
 from ..layer import Parameter, Ports
 from ..problems import LayerError, Problem, Severity, setting_fix
@@ -95,6 +95,7 @@ def declare(body: Body, origin: str, fetch: Callable[[], type[CustomLayer]]) -> 
         return type(body.name, (Declared,), members | {"mistake": f"{body.name} in {origin} cannot be used: {error}."})
     offer_block(block := describe_block(found.block, found.settings))
     needed = {setting.name: _first_value(setting) for setting in found.settings if setting.default is None}
+    starter = "\n".join(format_field(found.block, block, needed, "  "))
     members |= {
         "declaration": found,
         "block": block,
@@ -103,8 +104,6 @@ def declare(body: Body, origin: str, fetch: Callable[[], type[CustomLayer]]) -> 
         "tops": found.tops,
         "is_loss": found.is_loss,
         "short_name": found.block.removesuffix("_param"),
-        "starter": "\n".join(
-            [f'type: "{body.name}"', *(format_field(found.block, block, needed, "") if needed else ())]
-        ),
+        "starter": f"custom_settings: {quote(starter)}" if needed else "",
     }
     return type(body.name, (Declared,), members)

@@ -14,7 +14,7 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter
 from ..layers import layer_types
 from ..log import log
-from .consent import require_trust
+from .consent import require_trust, trust
 from .declarations import Body, bodies_in_source, body_of_class
 from .declared import Declared, declare
 from .importing import LAYERS_FOLDER, import_file, import_user_module, locate_module
@@ -69,17 +69,32 @@ def _add_file(file: Path, run: Callable[[], object], only: str = "") -> list[typ
     return [kind for body in wanted if (kind := _add(body, str(file), functools.partial(fetch, body.name)))]
 
 
+def layer_files(folder: Path | None) -> list[Path]:
+    """Those in the nearest layers folder that has any."""
+    base = (folder or Path()).absolute()
+    return next(filter(None, (sorted(place.glob(f"{LAYERS_FOLDER}/[!.]*.py")) for place in (base, *base.parents))), [])
+
+
+def allow_code(folder: Path) -> None:
+    """Until this program ends, let a net in `folder` run the code that it finds."""
+    for place in {folder, *(file.parent.parent for file in layer_files(folder))}:
+        trust(place, remember=False)
+
+
 def find_layers(folder: Path | None) -> None:
     """Add the layers of installed packages, and those in the nearest layers folder. None of their code is run."""
-    _find_installed()
-    base = (folder or Path()).absolute()
-    project = next((place for place in (base, *base.parents) if any((place / LAYERS_FOLDER).glob("*.py"))), None)
-    for file in sorted((project / LAYERS_FOLDER).glob("[!.]*.py")) if project else ():
-        try:
-            kinds = _add_file(file, functools.partial(_import_trusted, file))
-            _from_projects.update(kind.type_name for kind in kinds)
-        except BlobwireError as error:
-            log.warning("%s", error)
+    for file, module, only in _installed():
+        _add_quietly(file, functools.partial(import_user_module, module, None), only)
+    for file in layer_files(folder):
+        _from_projects.update(_add_quietly(file, functools.partial(_import_trusted, file)))
+
+
+def _add_quietly(file: Path, run: Callable[[], object], only: str = "") -> list[str]:
+    try:
+        return [kind.type_name for kind in _add_file(file, run, only)]
+    except BlobwireError as error:
+        log.warning("%s", error)
+        return []
 
 
 def find_layers_for(layers: Iterable[LayerParameter], folder: Path | None) -> None:
@@ -95,16 +110,17 @@ def _import_trusted(file: Path) -> object:
 
 
 @functools.cache
-def _find_installed() -> None:
+def _installed() -> list[tuple[Path, str, str]]:
+    """The file, the module and perhaps the class of each entry point."""
     from importlib.metadata import entry_points  # slow to import
 
+    found = []
     for entry in entry_points(group=ENTRY_POINTS):
-        try:
-            if (file := locate_module(entry.module)) is None:
-                raise BlobwireError(f"The entry point {entry.name} names a module {entry.module} that is not there.")
-            _add_file(file, functools.partial(import_user_module, entry.module, None), entry.attr or "")
-        except BlobwireError as error:
-            log.warning("%s", error)
+        if file := locate_module(entry.module):
+            found.append((file, entry.module, entry.attr or ""))
+        else:
+            log.warning("The entry point %s names a module %s that is not there.", entry.name, entry.module)
+    return found
 
 
 def forget_layers() -> None:
@@ -112,7 +128,6 @@ def forget_layers() -> None:
     while _from_projects:
         if (name := _from_projects.pop()) not in _from_program:
             withdraw_blocks(layer_types().pop(name).blocks)
-    _find_installed.cache_clear()
 
 
 def load_layers(file: str | Path) -> list[str]:

@@ -16,6 +16,7 @@ from ..buffer import Floats, Shape
 from ..layer import Family, Layer, Parameter, Variables
 from ..problems import CodeError, format_shape
 from ..program import Program
+from .on_gpu import GpuMethods
 from .user_classes import BlobList, UserLayer
 
 _OURS = (str(Path(__file__).parent.parent), "<frozen", contextlib.__file__, importlib.__file__)
@@ -60,6 +61,8 @@ class CodeLayer(Layer):
         with reporting(f'Layer "{self.name}"'):
             self.instance = self.create(folder)
         self.knows_shapes = True
+        self._on_gpu = GpuMethods.of(self.instance, self._call) if self.spec.bottom else None
+        self.reshapes_by_value &= self._on_gpu is None
 
     def make(self, user_class: type[UserLayer], **attributes: Any) -> UserLayer:
         """The attributes are there for the class's own __init__ too."""
@@ -124,7 +127,8 @@ class CodeLayer(Layer):
             blob.data_buffer, blob.diff_buffer = param.data.buffer, param.diff.buffer
             blob.data_buffer.pin()
             blob.diff_buffer.pin()
-        ops.host(self._deliver, [each.data for each in top], [each.data for each in (*bottom, *self.params)])
+        on_gpu = self._on_gpu and self._on_gpu.forward(len(top), len(bottom))
+        ops.host(self._deliver, [each.data for each in top], [each.data for each in (*bottom, *self.params)], on_gpu)
 
     def _deliver(self, *arrays: Floats) -> None:
         tops, bottoms = arrays[: len(self._top)], arrays[len(self._top) :][: len(self._given)]
@@ -143,8 +147,9 @@ class CodeLayer(Layer):
         self._wanted = [each.wants_gradient for each in bottom]
         results = [each.diff for each in bottom if each.wants_gradient]
         sums = [each.diff for each in self.params]  # the user's blobs are these very buffers
-        weights = [each.data for each in self.params]
-        ops.host(self._propagate, results + sums, [each.diff for each in top] + sums + weights)
+        known = [each.data for each in (*self.params, *((*top, *bottom) if self._on_gpu else ()))]
+        on_gpu = self._on_gpu and self._on_gpu.backward(len(top), self._wanted)
+        ops.host(self._propagate, results + sums, [each.diff for each in top] + sums + known, on_gpu)
 
     def _propagate(self, *arrays: Floats) -> None:
         wanted = [blob for blob, is_wanted in zip(self._bottom or (), self._wanted, strict=True) if is_wanted]

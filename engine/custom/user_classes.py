@@ -19,6 +19,7 @@ class UserLayer:
     """`caffe.Layer`. `setup` is called once, and `reshape` then and before each forward pass."""
 
     blobs: BlobList  # the parameters that it learns; add them in `setup`
+    gpu_blobs: Sequence[Any]  # the same as GpuBlobs, inside `forward_gpu` and `backward_gpu` if it has those
     phase: int
     param_str: str
     type: str
