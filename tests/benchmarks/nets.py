@@ -171,6 +171,7 @@ PRACTICE = {
     "residual-practice": residual(64, 32, (16, 32, 64)),
     "depthwise-practice": depthwise(16, 96, (32, 64, 64, 128, 128, 256)),
     "perceptron-practice": perceptron(128, 784, (1024, 512)),
+    "odd-perceptron-practice": perceptron(256, 601, (777, 333, 129)),
     "autoencoder-practice": autoencoder(32, 64, (32, 64, 128)),
     "lstm-practice": lstm(32, 32, 64, 256),
 }
@@ -179,7 +180,7 @@ UNTUNED = {
     "stacks": stacks(1, 72, (27, 45, 91)),
     "residual": residual(48, 28, (21, 43, 75)),
     "depthwise": depthwise(7, 112, (23, 47, 47, 99, 99, 181)),
-    "perceptron": perceptron(256, 601, (777, 333, 129)),
+    "perceptron": perceptron(256, 419, (931, 467, 215)),
     "autoencoder": autoencoder(19, 48, (25, 51, 77)),
     "lstm": lstm(13, 41, 37, 171),
 }

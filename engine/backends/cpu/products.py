@@ -118,9 +118,11 @@ def _multiply(steps: Steps, matrices: Matrices, finish: Finish, weight_uses: int
     c, a, b = matrices
     # Weights used once can be taken a few rows at a time through this product, their gradient and their update.
     by_depth = weight_uses == 1 and has_unit_columns(b) and b.count > 6 * c.count
-    is_worth_packing = weight_uses > 3 or (_collides(b.strides[0], b.shape[0]) and c.shape[0] > 48 and not by_depth)
+    is_awkward = _collides(b.strides[0], b.shape[0]) or b.strides[0] % LANES  # its vectors would straddle cache lines
+    is_worth_packing = weight_uses > 3 or (is_awkward and c.shape[0] > 48 and not by_depth)
     b, panel_stride = steps.packed(b) if is_worth_packing or not has_unit_columns(b) else (b, 0)
-    if _collides(a.strides[1], a.shape[1] // 4) and c.shape[1] >= 4 * LANES and not by_depth:
+    is_scattered = a.strides[1] > 4 * LANES and a.shape[1] >= 96 and c.shape[1] >= 16 * LANES
+    if not by_depth and (is_scattered or (_collides(a.strides[1], a.shape[1] // 4) and c.shape[1] >= 4 * LANES)):
         rows = Tensor.new((a.shape[0], odd_lines(a.shape[1])))[:, : a.shape[1]]
         steps.copy(rows, a)
         a = rows
