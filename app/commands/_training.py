@@ -65,8 +65,7 @@ def report_rollback(trainer: Trainer) -> Iterator[None]:
         if not ((run := trainer.run) and (point := rollback_point(run))):
             raise
         command = shlex.join(["blobwire", "runs", str(run.project_folder), "rollback", run.name])
-        place = "the start" if point[0] is None else f"step {point[0]}"
-        raise DivergedError(f"{error}\nTo go back to {place} with base_lr {point[1]:g}, run: {command}") from error
+        raise DivergedError(f"{error}\nTo go back to {point}, run: {command}") from error
 
 
 def add_queue_flags(parser: FlagParser) -> None:

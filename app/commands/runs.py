@@ -84,7 +84,7 @@ class _Actions:
         print_table([("where", "field", one.name, other.name), *(each[:4] for each in compare_runs(one, other))])
 
     def resume(self, name: str, snapshot: str = "last") -> int:
-        """RUN [ITERATION or best]: go on from a snapshot, in a new run; see --max_iter and --base_lr"""
+        """RUN [N, best or start]: go on from a snapshot, in a new run; see --max_iter and --base_lr"""
         options = self._options
         return self._train(queue_resume(self._run(name), snapshot, max_iter=options.max_iter, base_lr=options.base_lr))
 

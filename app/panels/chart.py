@@ -88,6 +88,9 @@ class Chart(QWidget):
         colors = [theme().test, *map(theme().family, (Family.DATA, Family.LEARNED, Family.LOSS, Family.NORMALIZATION))]
         return colors[tests.index(name) % len(colors)] if name in tests else theme().train
 
+    def _caption(self, name: str) -> str:
+        return {"loss": "train", "rate": ""}.get(name, name.removesuffix(" loss").removesuffix(" accuracy"))
+
     def _add(self, name: str) -> tuple:
         color, faint = self._color(name), QColor(self._color(name))
         faint.setAlpha(60)
@@ -134,8 +137,8 @@ class Chart(QWidget):
                 continue
             value = means[-1] if self._pointed_at is None else means[np.abs(xs - self._pointed_at).argmin()]
             shown = f"{value:.2%}" if "accuracy" in name and 0 <= value <= 1 else f"{value:.3g}"
-            short = {"loss": "train", "rate": ""}.get(name, name.removesuffix(" loss").removesuffix(" accuracy"))
-            parts.append(f'<span style="color: {self._color(name)}">{html.escape(short)}&nbsp;<b>{shown}</b></span>')
+            caption = html.escape(self._caption(name))
+            parts.append(f'<span style="color: {self._color(name)}">{caption}&nbsp;<b>{shown}</b></span>')
         self.legend.setText("&nbsp; ".join(parts) or f'<span style="color: {theme().muted}">{self._empty_text}</span>')
 
     def _point_at(self, position: QPointF) -> None:

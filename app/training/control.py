@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ...engine.doctor.checkup import Checkup
 from ...engine.project import Project
 from ...engine.runs.metrics import Point
 from ...engine.runs.run import Run
@@ -38,6 +39,7 @@ class Order:
     device: str = "cpu"
     resume: Path | None = None
     weights: tuple[Path, ...] = ()
+    queued: Run | None = None  # which holds these documents, and knows what it starts from
 
 
 class Training(QObject):
@@ -48,6 +50,7 @@ class Training(QObject):
     progressed = Signal(object)  # the new iterations and values of each series, about ten times a second
     logged = Signal(object)  # the new lines
     snapshotted = Signal(object)
+    examined = Signal(object)  # the doctor's checkup
     ended = Signal()
 
     def __init__(self, engine: Worker, recognizer: Recognizer) -> None:
@@ -142,14 +145,11 @@ class _Attempt(Watcher):
         self._saved_at: int | None = None
 
     def run(self) -> None:
-        self.has_begun, order = True, self.order
+        self.has_begun = True
         if self.is_stopped:
             return
         try:
-            with Trainer(
-                order.net, order.solver, order.project.folder, self,
-                resume=order.resume, weights=order.weights, device=order.device, solver_path=order.project.solver_path,
-            ) as trainer:  # fmt: skip
+            with self._make_trainer() as trainer:
                 self.trainer = trainer
                 if self.is_stopped:
                     trainer.stop()
@@ -160,6 +160,15 @@ class _Attempt(Watcher):
         finally:
             self.trainer = None
             self._send_lines()
+
+    def _make_trainer(self) -> Trainer:
+        order = self.order
+        if order.queued:
+            return Trainer.of(order.queued, self, device=order.device)
+        return Trainer(
+            order.net, order.solver, order.project.folder, self,
+            resume=order.resume, weights=order.weights, device=order.device, solver_path=order.project.solver_path,
+        )  # fmt: skip
 
     def progressed(self, status: Status, points: list[Point]) -> None:
         series: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
@@ -176,6 +185,9 @@ class _Attempt(Watcher):
         self._saved_at = snapshot.iteration
         self._send_lines()
         self.post(self.training.snapshotted.emit, snapshot)
+
+    def examined(self, checkup: Checkup) -> None:
+        self.post(self.training.examined.emit, checkup)
 
     def serve(self) -> None:
         self.training.engine.serve()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
+from ...engine.runs.run import Run
 from ...engine.snapshots import Snapshot
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
@@ -51,13 +52,15 @@ class TrainCommands(QObject):
         *,
         resume: Path | None = None,
         weights: tuple[Path, ...] = (),
+        queued: Run | None = None,
     ) -> bool:
         """Train the given documents, or else those in the editor. If that cannot begin, the user is told why."""
         finish_typing()
         window, project = self.window, self.window.workspace.project
         if project is None or self.training.is_active or (net is None and not window.readiness.check("train")):
             return False
-        order = Order(project, net or window.model.net, solver or window.model.solver, window.device, resume, weights)
+        net, solver = net or window.model.net, solver or window.model.solver
+        order = Order(project, net, solver, window.device, resume, weights, queued)
         if not window.consent.to_run(order.net.message):
             return False
         window.notices.dismiss(TOPIC)
@@ -94,4 +97,6 @@ class TrainCommands(QObject):
 
     def _show_end(self) -> None:
         if error := self.training.error:
-            self.window.notices.error(TOPIC, f"Training {'stopped' if self.training.run else 'cannot start'}. {error}")
+            text = f"Training {'stopped' if self.training.run else 'cannot start'}. {error}"
+            on_gpu = self.training.order and self.training.order.device != "cpu"
+            self.window.notices.error(TOPIC, text, {"Use the CPU": self.window.devices.use_cpu} if on_gpu else None)

@@ -1,7 +1,6 @@
 """Curves on their way to a plot or a spreadsheet."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -45,25 +44,6 @@ def smoothed(values: np.ndarray, amount: float) -> np.ndarray:
     first, end = np.maximum(places - reach, 0), np.minimum(places + np.minimum(places, reach) + 1, len(values))
     totals = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
     return (totals[end] - totals[first]) / (end - first)
-
-
-class Outline(NamedTuple):
-    """A curve in few enough points to draw, with the extremes of those that each stands for."""
-
-    iterations: np.ndarray
-    means: np.ndarray
-    lows: np.ndarray
-    highs: np.ndarray
-
-
-def outline(iterations: np.ndarray, values: np.ndarray, points: int) -> Outline:
-    if len(values) <= points:
-        return Outline(iterations, values, values, values)
-    starts = np.linspace(0, len(values), points, endpoint=False).astype(np.intp)
-    counts = np.diff(starts, append=len(values))
-    middles = (iterations[starts] + iterations[starts + counts - 1]) / 2
-    means = np.add.reduceat(values, starts, dtype=np.float64) / counts
-    return Outline(middles, means, np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))
 
 
 def export_curves(path: PathLike, runs: Mapping[str, Curves]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
@@ -82,32 +82,43 @@ def origin_of(run: Run) -> tuple[Path | None, list[Path]]:
 def queue_resume(
     run: Run, snapshot: int | str = "last", *, max_iter: int | None = None, base_lr: float | None = None
 ) -> Run:
-    """A new run that goes on from any snapshot of `run`, which stays as it is."""
-    (net, solver), found = run.documents(), run.snapshot(snapshot)
+    """A new run that goes on from any snapshot of `run`, which stays as it is, or from its "start".
+
+    The "last" of a run that ended before its first snapshot is its start.
+    """
+    net, solver = run.documents()
     changed, varied = _changed(run, solver, max_iter=max_iter, base_lr=base_lr)
+    if snapshot == "start" or (snapshot == "last" and not run.all_snapshots()):
+        resume, weights = origin_of(run)
+        return queue_run(run.project_folder, net, changed, resume=resume, weights=weights, varied=varied)
+    found = run.snapshot(snapshot)
     if changed.message.max_iter <= found.iteration:
         raise BlobwireError(f"The snapshot is of iteration {found.iteration}, so max_iter must be above that.")
     return queue_run(run.project_folder, net, changed, resume=found.state, varied=varied)
 
 
-def rollback_point(run: Run) -> tuple[int | None, float] | None:
-    """If the run went wrong: the iteration of a healthy snapshot (None for its start), and a safer base_lr."""
+class Rollback(NamedTuple):
+    iteration: int | None  # of a healthy snapshot, or None for the run's start
+    base_lr: float
+
+    def __str__(self) -> str:
+        return f"{f'iteration {self.iteration:,}' if self.iteration else 'the start'} with base_lr {self.base_lr:g}"
+
+
+def rollback_point(run: Run) -> Rollback | None:
+    """Where to go back to, and with which rate, if the run went wrong."""
     if not (advice := run.info().get("rollback")):
         return None
     earlier = [snapshot.iteration for snapshot in run.all_snapshots() if 0 < snapshot.iteration <= advice["iteration"]]
-    return max(earlier, default=None), float(f"{run.documents()[1].message.base_lr * advice['factor']:.3g}")
+    base_lr = run.documents()[1].message.base_lr * advice["factor"]
+    return Rollback(max(earlier, default=None), float(f"{base_lr:.3g}"))
 
 
 def queue_rollback(run: Run) -> Run:
     """A new run from the last healthy state of one that went wrong, with a lower rate."""
     if (point := rollback_point(run)) is None:
         raise BlobwireError(f"Run {run.name} did not go wrong while learning, so there is nothing to roll back.")
-    iteration, base_lr = point
-    if iteration is not None:
-        return queue_resume(run, iteration, base_lr=base_lr)
-    (net, solver), (resume, weights) = run.documents(), origin_of(run)
-    changed, varied = _changed(run, solver, base_lr=base_lr)
-    return queue_run(run.project_folder, net, changed, resume=resume, weights=weights, varied=varied)
+    return queue_resume(run, point.iteration or "start", base_lr=point.base_lr)
 
 
 def _changed(run: Run, solver: SolverDocument, **settings: float | None) -> tuple[SolverDocument, dict[str, str]]:

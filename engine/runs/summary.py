@@ -53,6 +53,7 @@ class Summary:
     best_iteration: int | None = None  # of the snapshot that was kept as the best
     accuracy_series: str | None = None
     resumed_from: str = ""
+    can_roll_back: bool = False
     varied: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -72,6 +73,8 @@ def summarise(run: Run) -> Summary:
 
 def _summary(run: Run, info: dict[str, Any]) -> Summary:
     status = str(info["status"])
+    if status == "queued" and run.log_path.exists():  # its program ended just as it took the run
+        status = "interrupted"
     if status == "running":
         status, curves = status if run.is_running(info) else "interrupted", run.metrics()
         done = curves.get("loss", ((), ()))[0]
@@ -96,6 +99,7 @@ def _summary(run: Run, info: dict[str, Any]) -> Summary:
         best_iteration=info.get("best_iteration"),
         accuracy_series=accuracy or None,
         resumed_from=str(info.get("resumed_from") or ""),
+        can_roll_back="rollback" in info,
         varied={str(name): str(value) for name, value in info.get("varied", {}).items()},
     )
 

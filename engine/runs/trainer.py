@@ -78,7 +78,7 @@ class Trainer(Observer):
         *,
         resume: Path | None = None,
         weights: Iterable[Path] = (),
-        device: str = "cpu",
+        device: str | None = None,
         record: bool = True,
         solver_path: Path | None = None,
         rules: Rules | None = None,
@@ -165,7 +165,7 @@ class Trainer(Observer):
 
     def _finish(self, status: str, error: BaseException | None = None) -> None:
         self._has_ended = True
-        facts: dict[str, Any] = {"error": str(error)} if error else {}
+        facts: dict[str, Any] = {"owner": None} | ({"error": str(error)} if error else {})
         if isinstance(error, DivergedError):
             facts["bad_layer"] = error.layer
         try:
