@@ -9,7 +9,7 @@ libraries=(
   libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libfreetype6 libx11-6 libx11-xcb1 libzstd1
   libxkbcommon0 libxkbcommon-x11-0 libxcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
   libxcb-randr0 libxcb-render0 libxcb-render-util0 libxcb-shape0 libxcb-shm0 libxcb-sync1 libxcb-util1
-  libxcb-xfixes0 libxcb-xkb1 fonts-dejavu-core libgomp1
+  libxcb-xfixes0 libxcb-xkb1 fonts-dejavu-core fonts-inter libgomp1
 )
 
 # Does nothing on a system without apt. A package that another provides, under a newer name, counts as installed.

@@ -36,8 +36,9 @@ class Form(Panel):
         self._refusal: str | None = None
         self.header, self._lines = column(), column(spacing=3)
         body = QWidget()
-        body.setLayout(layout := column(self.header, self._lines, STRETCH, margin=6, spacing=2))
-        layout.setVerticalSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)  # or new lines flash by squashed
+        self.page = column(self.header, self._lines, STRETCH, margin=6, spacing=2)
+        body.setLayout(self.page)
+        self.page.setVerticalSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)  # or new lines flash by squashed
         self.scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroller.setWidget(body)

@@ -1,7 +1,6 @@
 """The form of the selected layers, generated from their declaration and the schema. With none, that of the net."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.protobuf.message import Message
@@ -17,6 +16,7 @@ from ..widgets.appearance import theme
 from ..widgets.parts import label, restyle, tooltip
 from ..widgets.quantities import milliseconds, short_bytes, short_count
 from .controls import MIXED, Commit, Control, Segments
+from .costs import CostTable, Times, costs_of
 from .form import Form, is_about
 from .outline import Entry, Heading, Item, Outline, entry, fork_items, title_of
 
@@ -29,7 +29,9 @@ _PHASES = {"Both": [], "TRAIN": [NetStateRule(phase="TRAIN")], "TEST": [NetState
 class Inspector(Form):
     def __init__(self, model: EditorModel) -> None:
         super().__init__(model, model.selection_changed)
-        self.times: Mapping[int, tuple[float, float]] = {}
+        self.times: Times = {}
+        self.table = CostTable(model)
+        self.page.insertWidget(2, self.table, 100)
         self.title, self.about = label(role="title"), label(role="muted", wrap=True)
         self.costs, self.trouble = label(wrap=True), label(wrap=True)
         self.header.setContentsMargins(12, 4, 8, 6)
@@ -38,8 +40,7 @@ class Inspector(Form):
             part.setMinimumWidth(1)
             self.header.addWidget(part)
 
-    def show_times(self, times: Mapping[int, tuple[float, float]]) -> None:
-        """The measured seconds of layers' forward and backward passes."""
+    def show_times(self, times: Times) -> None:
         self.times = times
         self.invalidate()
 
@@ -67,7 +68,7 @@ class Inspector(Form):
         types = list(dict.fromkeys(layer.type or "No type" for layer in layers))
         kind = layer_class(layers[0]) if len(types) == 1 else None
         if not layers:
-            title, about = "Net", "Select a layer on the canvas to edit it, or drag one in from the palette."
+            title, about = "Net", "Select a layer to edit it, or drag one in from the palette."
         elif len(layers) > 1:
             title, about = counted(len(layers), "layer"), f"{', '.join(types[:6])}. A change applies to all of them."
         else:
@@ -82,6 +83,10 @@ class Inspector(Form):
         self.about.setToolTip(tooltip("\n\n".join(paragraphs)))
         self.costs.setText(self._costs())
         self.costs.setVisible(bool(self.costs.text()))
+        self.table.setVisible(not layers and bool(self.model.net.layers))
+        self.help.setVisible(bool(layers) or "net" in self.open_folds)
+        if not layers:
+            self.table.fill(self.times)
         rows = self.rows
         unplaced = [each for each in self.problems() if not any(is_about(each, path) for path in rows)][:3]
         self.trouble.setText("\n".join(problem.message for problem in unplaced))
@@ -91,12 +96,11 @@ class Inspector(Form):
     def _costs(self) -> str:
         reports = [report for layer in self.model.selection if (report := self.model.layer_report(layer))]
         tops = [shape for report in reports for shape in report.tops if shape is not None]
-        parameters = sum(math.prod(each.shape) for report in reports for each in report.parameters)
-        work = sum(report.multiply_adds for report in reports)
+        parameters, work, size = costs_of(reports)
         lines = []
         if tops:
             shapes = ", ".join(map(format_shape, tops)) + " · " if len(reports) == 1 else ""
-            lines.append(f"Output {shapes}{short_bytes(4 * sum(map(math.prod, tops)))}")
+            lines.append(f"Output {shapes}{short_bytes(size) if size else 'in place'}")
         if parameters or work:
             lines.append(f"{short_count(parameters)} parameters · {short_count(work)} multiply-adds")
         if times := [self.times[layer] for layer in self.model.selection if layer in self.times]:

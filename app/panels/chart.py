@@ -125,8 +125,9 @@ class Chart(QWidget):
         else:
             names = [(level, f"{10.0**level if self.is_logarithmic else level:.4g}") for level in levels]
         self.plot.getAxis("left").setTicks([names])
-        marks = range(0, end + 1, max(int(_round_step(end / 5)), 1))
-        self.plot.getAxis("bottom").setTicks([[(x, f"{x // 1000}k" if x and not x % 1000 else str(x)) for x in marks]])
+        gap = max(int(_round_step(end / 5)), 1)
+        marks = [(x, f"{x / 1000:g}k" if x and gap >= 1000 else str(x)) for x in range(0, end + 1, gap)]
+        self.plot.getAxis("bottom").setTicks([marks])
 
     def _write_legend(self) -> None:
         """The latest values, or those at the iteration under the pointer."""

@@ -1,7 +1,7 @@
 """Draw a digit, or give a picture, and see what the net makes of it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,10 +18,11 @@ from ...engine.recognition.strokes import draw_strokes
 from ..training.control import Training
 from ..training.recognizer import Recognizer
 from ..training.threads import Job, Worker
-from ..widgets.parts import STRETCH, action, column, dropped_paths, label, restyle, row, tooltip
+from ..widgets.parts import STRETCH, action, column, dropped_paths, label, name_keys, restyle, row, tooltip
 from .pad_parts import DrawingArea, ProbabilityBars, SeenImage, as_image
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_Answer = tuple[Prediction, Sequence[str] | None, float]  # with the seconds that it took
 _PREVIEW_SIDE = 600
 _LEAST_REST_SECONDS = 0.25
 _MOST_SHARE = 0.03  # of the engine's time, for answering the same drawing again as the weights change
@@ -40,6 +41,7 @@ class PadPanel(QWidget):
         self.recognizer, self.background = recognizer, background
         self.prediction: Prediction | None = None
         self.picture: Image.Image | None = None
+        self._names: Sequence[str] | None = None  # of the classes, unless they are known by number
         self._subject = 0  # counts the times that the pad was emptied, so that late answers are dropped
         self.area, self.seen, self.bars = DrawingArea(), SeenImage(), ProbabilityBars()
         self.answer, self.note = label(role="display"), label(role="muted", wrap=True)
@@ -50,7 +52,7 @@ class PadPanel(QWidget):
         self._lay_out()
         self.setAcceptDrops(True)
         self.area.drawn.connect(self._follow_pen)
-        recognizer.changed.connect(self._follow_weights)
+        recognizer.changed.connect(self._change_net)
         training.progressed.connect(self._ask_again_soon)
         self._follow_weights()
 
@@ -58,7 +60,7 @@ class PadPanel(QWidget):
         self.seen.setToolTip("What the net sees")
         self.answer.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.answer.setAccessibleName("The net's answer")
-        self.answer.setFixedWidth(self.seen.width())
+        self.answer.setFixedSize(self.seen.width(), 40)
         self._caption = label(role="caption")
         self._caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -77,7 +79,7 @@ class PadPanel(QWidget):
 
     def add_button(self, command: QAction) -> QToolButton:
         """In the heading, left of those that are there."""
-        command.setToolTip(f"{command.iconText()} ({command.shortcut().toString()})")
+        name_keys(command)
         button = QToolButton()
         button.setDefaultAction(command)
         self._heading.insertWidget(self._heading.indexOf(self.note) + 1, button)
@@ -114,6 +116,10 @@ class PadPanel(QWidget):
         else:
             self._ask()
 
+    def _change_net(self) -> None:
+        self._names = None
+        self._follow_weights()
+
     def _follow_weights(self) -> None:
         self._show(None, None)
         self._ask()
@@ -127,10 +133,10 @@ class PadPanel(QWidget):
         if not strokes and picture is None:
             return
 
-        def classify(classifier: Classifier) -> tuple[Prediction, float]:
+        def classify(classifier: Classifier) -> _Answer:
             start = time.perf_counter()
             prediction = classifier.classify_picture(picture) if picture else classifier.classify_strokes(strokes)
-            return prediction, time.perf_counter() - start
+            return prediction, None if classifier.reads_digits else classifier.names, time.perf_counter() - start
 
         fail = self._if_current(self._fail)
         if self.recognizer.source:
@@ -147,8 +153,8 @@ class PadPanel(QWidget):
         if self.prediction is None:
             self._show(None, pixels)
 
-    def _receive(self, result: tuple[Prediction, float]) -> None:
-        prediction, seconds = result
+    def _receive(self, result: _Answer) -> None:
+        prediction, self._names, seconds = result
         if not self._rest.isActive():
             self._rest.setInterval(round(1000 * max(seconds / _MOST_SHARE, _LEAST_REST_SECONDS)))
         self._show(prediction, prediction.image)
@@ -160,8 +166,11 @@ class PadPanel(QWidget):
         self.prediction, source = prediction, self.recognizer.source
         self.seen.show_pixels(pixels)
         self._caption.setText("net's view" if pixels is None else f"{pixels.shape[1]} × {pixels.shape[0]}")
-        self.bars.show_probabilities(None if prediction is None else prediction.probabilities)
-        self.answer.setText("" if prediction is None else str(prediction.label))
+        self.bars.show_probabilities(None if prediction is None else prediction.probabilities, self._names)
+        name = "" if prediction is None else self._names[prediction.label] if self._names else str(prediction.label)
+        restyle(self.answer, "role", "display" if len(name) < 3 else "heading")
+        self.answer.setText(self.answer.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.seen.width()))
+        self.answer.setToolTip(tooltip(name))
         self.note.setText(error or (f"with the weights of {source}" if source else "Press Train to get answers."))
         self.note.setToolTip(tooltip(error))
         restyle(self.note, "role", "error" if error else "muted")

@@ -1,5 +1,7 @@
 """The pad's three painted parts: where users draw, what the net sees, and its answers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
@@ -119,45 +121,44 @@ def as_image(pixels: np.ndarray) -> QImage:
 
 
 class ProbabilityBars(QWidget):
-    """Ten classes in order. Of more, the ten likeliest."""
+    """Ten classes in order. Of more, the ten likeliest. Each bar lies behind its class's name."""
 
     def __init__(self) -> None:
         super().__init__()
         self.probabilities: np.ndarray | None = None
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self._rows: list[tuple[int, int | None]] = []
+        self.rows: list[tuple[str, int | None]] = []  # names and percentages
         self.show_probabilities(None)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(100, _BARS * (self.fontMetrics().height() - 1))
 
-    def show_probabilities(self, probabilities: np.ndarray | None) -> None:
+    def show_probabilities(self, probabilities: np.ndarray | None, names: Sequence[str] | None = None) -> None:
         self.probabilities = probabilities
-        rows: list[tuple[int, int | None]] = [(label, None) for label in range(_BARS)]
+        shares: list[tuple[int, int | None]] = [(label, None) for label in range(len(names or "") or _BARS)[:_BARS]]
         if probabilities is not None:
             labels = range(len(probabilities)) if len(probabilities) <= _BARS else np.argsort(-probabilities)[:_BARS]
-            rows = [(int(label), round(100 * float(np.nan_to_num(probabilities[label])))) for label in labels]
-        if rows != self._rows:
-            self._rows = rows
+            shares = [(int(label), round(100 * float(probabilities[label]))) for label in labels]
+        rows = [(names[label] if names else str(label), percent) for label, percent in shares]
+        if rows != self.rows:
+            self.rows = rows
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, colors, metrics = _painter(self), theme(), self.fontMetrics()
-        height = self.height() / _BARS
-        left = metrics.horizontalAdvance(str(max(label for label, _ in self._rows))) + 6
-        length = self.width() - left - metrics.horizontalAdvance("100%") - 4
-        best = max(percent or 0 for _, percent in self._rows)
-        for position, (label, percent) in enumerate(self._rows):
-            line = QRectF(0, position * height, self.width(), height)
-            bar = QRectF(left, round(line.center().y()) - 4, length, 8)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colors.hover))
-            painter.drawRoundedRect(bar, 3, 3)
+        height = min(self.height() // _BARS, 2 * metrics.height())
+        top, middle = (self.height() - height * len(self.rows)) // 2, Qt.AlignmentFlag.AlignVCenter
+        best = max(percent or 0 for _, percent in self.rows)
+        for position, (name, percent) in enumerate(self.rows):
+            bar = QRectF(0, top + position * height + 1, self.width(), height - 2)
+            line, is_best = bar.adjusted(5, -1, -4, 1), percent == best
+            painter.fillRect(bar, QColor(colors.window))
             if percent:
-                bar.setWidth(max(length * min(percent, 100) / 100, 3))
-                painter.setBrush(QColor(colors.accent if percent == best else colors.wire))
-                painter.drawRoundedRect(bar, 3, 3)
-            painter.setPen(QColor(colors.text if percent == best else colors.muted))
-            painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, str(label))
+                fill = QColor(colors.accent)
+                fill.setAlpha(110 if is_best else 55)
+                painter.fillRect(bar.adjusted(0, 0, -bar.width() * (1 - min(percent, 100) / 100), 0), fill)
+            painter.setPen(QColor(colors.text if is_best else colors.muted))
+            room = int(line.width()) - metrics.horizontalAdvance("100%")
+            painter.drawText(line, middle, metrics.elidedText(name, Qt.TextElideMode.ElideRight, room))
             if percent is not None:
-                painter.drawText(line, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, f"{percent}%")
+                painter.drawText(line, middle | Qt.AlignmentFlag.AlignRight, f"{percent}%")

@@ -71,6 +71,12 @@ def action(owner: QWidget, text: str, run: Callable[[], object], *keys: Keys, ic
     return made
 
 
+def name_keys(command: QAction) -> None:
+    """Add the shortcut to the tooltip, for an action that has a button."""
+    if keys := command.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+        command.setToolTip(tooltip(f"{command.toolTip()} ({keys})"))
+
+
 def row(*parts: _Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
     return _filled(QHBoxLayout(), parts, margin, spacing)
 

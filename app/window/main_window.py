@@ -4,9 +4,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
 
 from ...canvas.editor import NetEditor
+from ...engine.backends.devices import solver_device
 from ...engine.problems import Problem, Severity
 from ..forms.inspector import Inspector
 from ..forms.solver_form import SolverForm
@@ -24,6 +25,8 @@ from ..widgets.appearance import appearance, icon, theme
 from ..widgets.notices import Notices
 from ..widgets.parts import action, add_actions, column, dropped_paths, finish_typing
 from .consent import Consent
+from .device_menu import DeviceMenu
+from .docks import Docks
 from .features import FEATURES
 from .file_commands import FileCommands
 from .readiness import Readiness
@@ -54,7 +57,6 @@ class MainWindow(QMainWindow):
         self.kernels = KernelCache(self.engine)
         self.recognizer = Recognizer(self.engine)
         self.training = Training(self.engine, self.recognizer)
-        self.device = "cpu"
         self.consent = Consent(self)
         self.notices = Notices()
         self.tasks = Tasks(self.notices)
@@ -75,10 +77,12 @@ class MainWindow(QMainWindow):
         self.toolbar.add(self.files.new, self.files.open, self.files.save, None)
         self.view_commands = ViewCommands(self)
         self.train_commands = TrainCommands(self)
+        self.devices = DeviceMenu(self)
         add_actions(self.menus["Data"], [self.pad.open_action, self.pad.clear_action, None])
         self.needs_project += [self.pad.open_action, self.pad.clear_action, self.panels_menu.menuAction()]
         self.features = {feature: feature(self) for feature in FEATURES}
         add_actions(self.menus["File"], [None, self.files.quit])
+        self.bottom.tabBar().moveTab(self.bottom.indexOf(self.log), self.bottom.count() - 1)
         self.start_page.template_chosen.connect(self.files.create)
         self.start_page.path_chosen.connect(self.files.open_path)
         self.start_page.browse_chosen.connect(self.files.open.trigger)
@@ -92,7 +96,8 @@ class MainWindow(QMainWindow):
         self.net_text, self.solver_text = NetText(model), SolverText(model)
         self.pad = PadPanel(self.recognizer, self.training, self.background)
         self.plots, self.problems, self.log = PlotsPanel(), ProblemsPanel(model), LogPanel()
-        self.forms, self.bottom = QTabWidget(), QTabWidget()
+        self.docks = Docks(self.layer_palette, self.editor, self.pad)
+        self.forms, self.bottom = self.docks.forms, self.docks.bottom
         self._add_shortcut("Canvas", self.editor, "Ctrl+1")
         self._add_shortcut("Palette", self.layer_palette, "Ctrl+P")
         self.add_panel("Layer", self.inspector, "Ctrl+2", self.forms)
@@ -102,14 +107,9 @@ class MainWindow(QMainWindow):
         self.add_panel("Training", self.plots, "Ctrl+6")
         self.add_panel("Problems", self.problems, "Ctrl+7")
         self.add_panel("Log", self.log, "Ctrl+8")
-        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        self._top = _splitter("top", across, self.layer_palette, self.editor, grows=1)
-        self._left = _splitter("left", down, self._top, self.bottom, grows=0)
-        self.side = _splitter("side", down, self.forms, self.pad, grows=0)
-        self._whole = _splitter("whole", across, self._left, self.side, grows=0)
         self._pages, centre = QStackedWidget(), QWidget()
         self._pages.addWidget(self.start_page)
-        self._pages.addWidget(self._whole)
+        self._pages.addWidget(self.docks)
         centre.setLayout(layout := column(self.notices, self._pages, spacing=0))
         layout.setStretchFactor(self._pages, 1)
         self.setCentralWidget(centre)
@@ -135,7 +135,11 @@ class MainWindow(QMainWindow):
 
     @property
     def is_editing(self) -> bool:
-        return self._pages.currentWidget() is self._whole
+        return self._pages.currentWidget() is self.docks
+
+    @property
+    def device(self) -> str:
+        return solver_device(self.model.solver.message)
 
     def add_panel(self, title: str, panel: QWidget, key: str, tabs: QTabWidget | None = None) -> None:
         """A tab at the bottom, unless other `tabs` are given, and its entry in the View menu."""
@@ -143,14 +147,9 @@ class MainWindow(QMainWindow):
         self._add_shortcut(title, panel, key)
 
     def show_panel(self, panel: QWidget) -> None:
-        for tabs in (self.forms, self.bottom):
-            if tabs.indexOf(panel) >= 0:
-                tabs.setCurrentWidget(panel)
         if panel is self.pad and self.pad.isHidden():
             self.forms.setCurrentWidget(self.inspector)
-        for part in (self.layer_palette, self.bottom, self.side):
-            if part.isAncestorOf(panel):
-                part.show()
+        self.docks.reveal(panel)
 
     def say(self, text: str) -> None:
         """Something that needs no answer, and may be missed. Anything else goes to `notices`."""
@@ -183,17 +182,8 @@ class MainWindow(QMainWindow):
 
     def show_editor(self) -> None:
         if self.workspace.project:
-            self._turn_to(self._whole)
+            self._turn_to(self.docks)
             self.editor.setFocus()
-
-    def share_out_room(self) -> None:
-        """The panels' first sizes. The canvas gets all that the others can spare."""
-        width, height, letter = self.width(), self.height() - 90, self.fontMetrics().horizontalAdvance("x")
-        palette, side, bottom, pad = 27 * letter, max(55 * letter, width // 4), max(height // 4, 176), 240
-        self._whole.setSizes([width - side, side])
-        self._top.setSizes([palette, width - side - palette])
-        self._left.setSizes([height - bottom, bottom])
-        self.side.setSizes([height - pad, pad])
 
     # The rest
 
@@ -292,12 +282,3 @@ class MainWindow(QMainWindow):
             self.kernels.close()
             self.engine.close()
             self.background.close()
-
-
-def _splitter(name: str, orientation: Qt.Orientation, *parts: QWidget, grows: int) -> QSplitter:
-    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
-    splitter.setObjectName(name)
-    for part in parts:
-        splitter.addWidget(part)
-    splitter.setStretchFactor(grows, 1)
-    return splitter

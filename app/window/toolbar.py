@@ -1,10 +1,10 @@
 """The toolbar. Its buttons say their shortcuts, and leave the keyboard's focus where it is."""
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from ..widgets.parts import tooltip
+from ..widgets.parts import name_keys
 
 
 class Toolbar(QToolBar):
@@ -26,17 +26,25 @@ class Toolbar(QToolBar):
                 self.insertWidget(self._gap, self._button(part) if isinstance(part, QAction) else part)
 
     def add_primary(self, action: QAction) -> None:
-        button = self._button(action, "primary")
-        button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Resume") + 56)
-        self.insertWidget(self._gap, button)
+        self.insertWidget(self._gap, self._button(action, "primary"))
+
+    def add_menu(self, menu: QMenu, about: str) -> QToolButton:
+        """A button that drops the menu down. Its text and icon are the caller's to set."""
+        button = QToolButton(iconSize=self.iconSize(), popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setMenu(menu)
+        button.setToolTip(about)
+        button.setProperty("role", "menu")
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.add(button)
+        return button
 
     def offer(self, action: QAction) -> QAction:
         """A link on the right. Hiding what is returned hides the link alone."""
         return self.addWidget(self._button(action, "link"))
 
     def _button(self, action: QAction, role: str = "") -> QToolButton:
-        if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
-            action.setToolTip(tooltip(f"{action.toolTip()} ({keys})"))
+        name_keys(action)
         button = self.buttons[action] = QToolButton(iconSize=self.iconSize())
         button.setDefaultAction(action)
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)

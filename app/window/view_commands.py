@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QObject, QSettings
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ..widgets.appearance import CHOICES, appearance, set_icon
 from ..widgets.parts import action, add_actions
@@ -35,13 +35,13 @@ class ViewCommands(QObject):
             for part, text, key in (
                 (window.layer_palette, "Show &Palette", "F9"),
                 (window.bottom, "Show &Bottom Panel", "F10"),
-                (window.side, "Show Si&de Panel", "F11"),
+                (window.docks.side, "Show Si&de Panel", "F11"),
             )
         }
         for each in self.toggles.values():
             each.setCheckable(True)
         reset = action(window, "&Reset Layout", self._reset, "Ctrl+Alt+R")
-        add_actions(menus["View"], [*self.toggles.values(), reset, None])
+        add_actions(menus["View"], [*self.toggles.values(), window.docks.enlarge, reset, None])
         menus["View"].aboutToShow.connect(self._tick)
         self._add_themes()
         self._switches = {"minimap": commands.minimap, "wheel_scrolls": commands.wheel_scrolls}
@@ -66,15 +66,15 @@ class ViewCommands(QObject):
     def _reset(self) -> None:
         for part in self.toggles:
             part.show()
-        self.window.share_out_room()
+        self.window.docks.share_out_room()
 
     def _restore(self) -> None:
         window, settings = self.window, QSettings()
         if not window.restoreGeometry(_bytes(settings.value("window/geometry"))):
             room = window.screen().availableSize()
             window.resize(min(_FIRST_SIZE[0], room.width()), min(_FIRST_SIZE[1], room.height() - 28))
-        window.share_out_room()
-        for splitter in window.findChildren(QSplitter):
+        window.docks.share_out_room()
+        for splitter in window.docks.splitters:
             splitter.restoreState(_bytes(settings.value(f"window/{splitter.objectName()}")))
         for number, part in enumerate(self.toggles):
             if settings.value(f"window/hidden{number}", False, bool):
@@ -85,7 +85,8 @@ class ViewCommands(QObject):
     def _remember(self) -> None:
         window, settings = self.window, QSettings()
         settings.setValue("window/geometry", window.saveGeometry())
-        for splitter in window.findChildren(QSplitter):
+        window.docks.enlarge.setChecked(False)
+        for splitter in window.docks.splitters:
             settings.setValue(f"window/{splitter.objectName()}", splitter.saveState())
         for number, part in enumerate(self.toggles):
             settings.setValue(f"window/hidden{number}", part.isHidden())

@@ -35,7 +35,7 @@ def open_window(qtbot, monkeypatch, tmp_path):
         windows.append(window := MainWindow())
         if not as_remembered:
             window.resize(1366, 768)
-            window.share_out_room()
+            window.docks.share_out_room()
         window.start(path)
         (user := User(window)).wait_for_data()
         return user

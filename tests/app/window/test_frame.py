@@ -41,14 +41,14 @@ def test_it_fits_a_small_screen_on_every_tab(user):
 
 def test_theme_and_layout_are_remembered(user, open_window, project):
     user.press("Ctrl+Alt+D", "F9", "Ctrl+Shift+M")
-    user.window.side.setSizes([200, 400])
-    share = user.window.pad.height() / user.window.side.height()
+    user.window.docks.side.setSizes([200, 400])
+    share = user.window.pad.height() / user.window.docks.side.height()
     assert user.window.grab().toImage().pixelColor(700, 4).name() == DARK.window
     user.press("Ctrl+Q")
     again = open_window(project, as_remembered=True).window
     assert again.editor.view.theme is DARK and not again.layer_palette.isVisible()
     assert not again.editor.commands.minimap.isChecked()
-    assert abs(again.pad.height() / again.side.height() - share) < 0.05
+    assert abs(again.pad.height() / again.docks.side.height() - share) < 0.05
 
 
 def test_an_unforeseen_error_shows_copyable_details_and_keeps_the_document(user, monkeypatch, project):
