@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from ..buffer import ALIGNMENT, Buffer
+import numpy as np
+
+from ..buffer import ALIGNMENT, Buffer, Floats
+from ..tensor import Tensor
 
 
 class Placements:
@@ -18,6 +21,13 @@ class Placements:
                 return False
             self._epoch = Buffer.epoch
         return True
+
+
+def as_array(tensor: Tensor, memory: Floats) -> Floats:
+    """The tensor's view of the memory that holds its buffer."""
+    if not tensor.count:
+        return np.empty(tensor.shape, np.float32)
+    return np.ndarray(tensor.shape, np.float32, memory, 4 * tensor.offset, [4 * stride for stride in tensor.strides])
 
 
 def padded(count: int, multiple: int = ALIGNMENT) -> int:

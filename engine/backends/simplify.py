@@ -51,8 +51,8 @@ def read_first(steps: Sequence[Operation]) -> set[Buffer]:
     return incoming
 
 
-def simplify(operations: Sequence[Operation], is_visible: IsVisible) -> list[Operation]:
-    return _move_early(drop_unused(fold_clearing(operations), is_visible))
+def simplify(operations: Sequence[Operation], is_visible: IsVisible, *, updates_early: bool = True) -> list[Operation]:
+    return _move_early(drop_unused(fold_clearing(operations), is_visible), updates_early)
 
 
 def fold_clearing(operations: Sequence[Operation]) -> list[Operation]:
@@ -87,7 +87,7 @@ def drop_unused(operations: Sequence[AnyOperation], is_visible: IsVisible) -> li
     return result[::-1]
 
 
-def _move_early(operations: Sequence[Operation]) -> list[Operation]:
+def _move_early(operations: Sequence[Operation], updates_early: bool) -> list[Operation]:
     """Gather host operations, since each interrupts the device; and update weights while their gradient is in cache."""
     followers: list[list[Operation]] = [[]]  # each group starts with an operation that stayed in place
     written: dict[Buffer, int] = {}
@@ -100,7 +100,9 @@ def _move_early(operations: Sequence[Operation]) -> list[Operation]:
         )
         if isinstance(operation, Host):
             last_host = group
-        elif not (isinstance(operation, Map) and group and _updates_from(operation, followers[group][0])):
+        elif not (
+            updates_early and isinstance(operation, Map) and group and _updates_from(operation, followers[group][0])
+        ):
             group = len(followers)
             followers.append([])
         followers[group].append(operation)

@@ -83,6 +83,13 @@ def test_wide_convolution_with_strides_and_large_images(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
+def test_depthwise_convolution(seed):
+    draw = Draw(seed)
+    window = op.Window((draw(3, 5), draw(1, 3)), (draw(1, 2), draw(1, 2, 3)), (draw(0, 1, 4), 1), (draw(1, 2), 1))
+    check_convolution(draw, draw(1, 3, 8), 1, 1, draw(2, 17, 40, 64, 150), (draw(9, 30), draw(3, 14, 70)), window)
+
+
+@pytest.mark.parametrize("seed", range(40))
 def test_pooling_and_its_gradients(seed):
     draw = Draw(seed)
     kernel = (draw(2, 3, 5), draw(2, 3))
