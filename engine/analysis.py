@@ -11,6 +11,7 @@ from .learning_checks import check_learning
 from .net_checks import check_net
 from .problems import Problem, Severity
 from .reports import Analysis, LayerReport, Top
+from .shape_checks import explain_mismatches
 from .state import is_included
 from .wiring_checks import check_wiring
 
@@ -33,7 +34,7 @@ def analyse(net: NetParameter | Sequence[LayerParameter], state: NetState, facts
             clashes += _add_layer(analysis, index, spec, facts)
     for report, problem in check_wiring(analysis, clashes):
         analysis.complain(report, problem)
-    for check in (check_net, check_learning, check_against_caffe):
+    for check in (explain_mismatches, check_net, check_learning, check_against_caffe):
         for blamed, problem in list(check(analysis)):
             analysis.complain(blamed, problem)
     analysis.problems = _one_for_each_field(analysis.problems)

@@ -5,19 +5,21 @@ from .problems import Edit, Fix, Problem, Severity
 from .reports import Analysis, Findings, LayerReport, Top
 from .wiring_checks import own_top_fix
 
-_KEEPS_SIGN = ("ReLU", "Dropout")  # all that the backward pass of an in-place ReLU needs of its blob
-
 
 def check_against_caffe(analysis: Analysis) -> Findings:
     wanted = _wanted_gradients(analysis) if analysis.trains or analysis.force_backward else {}
+    broken = {problem.index for problem in analysis.problems if problem.severity is Severity.ERROR}
     for report in analysis.layers.values():
-        if report.layer is None:
+        if report.layer is None or report.index in broken:
             continue
         for position in report.in_place:
             if reason := _in_place_fault(analysis, report, position, wanted):
                 fix = own_top_fix(analysis, Top(report.index, position))
                 message = f"It works in place, which is right here, but in Caffe {reason}."
                 yield report, Problem(Severity.NOT_IN_CAFFE, message, ("top", position), fix)
+        if report.spec.type == "Flatten" and (starved := _starved_by_flatten(analysis, report, wanted)):
+            message = f'In Caffe, no gradient would get from this Flatten through "{starved.spec.name}". Use a Reshape.'
+            yield report, Problem(Severity.NOT_IN_CAFFE, message, ("type",))
         if report.layer.caffe_refuses_gradients:
             yield from _refused_gradients(analysis, report, wanted)
         if report.layer.is_loss and report.loss_weights[0] and Top(report.index, 0) in analysis.readers:
@@ -58,16 +60,41 @@ def _in_place_fault(analysis: Analysis, report: LayerReport, position: int, want
         return f"{layer.type_name} needs a top of its own"
     if not layer.safe_in_place and report.index in wanted:
         return "its gradient comes out wrong"
-    if maker.layer is None or (layer.type_name == "Dropout" and layer.phase == TEST):
+    if maker.layer is None or _changes_nothing(report):
         return ""
-    if maker.index in wanted and (
-        maker.layer.caffe_reads_top
-        or (maker.spec.type == "ReLU" and maker.in_place and layer.type_name not in _KEEPS_SIGN)
-    ):
-        return f'it spoils the gradient of "{maker.spec.name}"'
+    if wanted and (spoiled := _spoiled_by(analysis, report, maker)) and spoiled.index in wanted:
+        return f'it spoils the gradient of "{spoiled.spec.name}"'
     if sibling := _reader_of_same_memory(analysis, maker, report):
         return f'it also changes the input of "{sibling.spec.name}"'
     return ""
+
+
+def _changes_nothing(report: LayerReport) -> bool:
+    layer = report.layer
+    return layer is not None and (layer.caffe_shares_memory or (layer.type_name == "Dropout" and layer.phase == TEST))
+
+
+def _keeps_sign(report: LayerReport) -> bool:
+    """The sign is all that the backward pass of an in-place ReLU needs of its blob."""
+    return report.spec.type in ("ReLU", "PReLU", "ELU", "TanH", "Dropout")
+
+
+def _spoiled_by(analysis: Analysis, writer: LayerReport, maker: LayerReport) -> LayerReport | None:
+    """The layer whose backward pass needs memory that `writer` is the first to overwrite."""
+    is_first = True
+    while maker.layer is not None:
+        if maker.layer.caffe_reads_top:
+            return maker if is_first else None
+        if maker.spec.type == "ReLU" and maker.in_place and not _keeps_sign(writer):
+            return maker
+        passes_on = _changes_nothing(maker) and (maker.in_place or maker.layer.caffe_shares_memory)
+        if not (passes_on or (maker.in_place and _keeps_sign(maker))) or maker.sources[0] is None:
+            break
+        is_first = is_first and bool(passes_on)
+        maker = analysis.layers[maker.sources[0].layer]
+        if _keeps_sign(writer) and not is_first:
+            break
+    return None
 
 
 def _reader_of_same_memory(analysis: Analysis, maker: LayerReport, writer: LayerReport) -> LayerReport | None:
@@ -78,6 +105,18 @@ def _reader_of_same_memory(analysis: Analysis, maker: LayerReport, writer: Layer
             if reader is not maker and reader is not writer:
                 return reader
         writer, maker = maker, analysis.layers[source.layer]
+    return None
+
+
+def _starved_by_flatten(analysis: Analysis, report: LayerReport, wanted: dict[int, list[int]]) -> LayerReport | None:
+    """Reshape and its like have no backward pass, and count on sharing their top's diff, which Flatten swaps."""
+    while (source := report.sources[0]) and len(analysis.readers[source]) == 1 and wanted.get(report.index):
+        report = analysis.layers[source.layer]
+        if report.layer is None or any(report.loss_weights):
+            break
+        if not report.in_place:
+            is_passive = report.layer.caffe_shares_memory and report.spec.type not in ("Flatten", "Split")
+            return report if is_passive and wanted.get(report.index) else None
     return None
 
 

@@ -12,6 +12,7 @@ from .layers import layer_types
 from .problems import Fix, Problem, Severity
 from .solver_checks import check_solver
 from .state import is_included, net_state
+from .training_checks import check_testing, check_training
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,23 @@ def check_document(
     misread: dict[int | None, list[Diagnostic]] = {}
     for diagnostic in filter(lambda diagnostic: diagnostic.is_error, diagnostics):
         misread.setdefault(diagnostic.layer_id, []).append(diagnostic)
-    for problem in _merged(analyses):
+    together = [] if misread else check_training(analyses, has_solver=solver is not None)
+    for problem in (*_merged(analyses), *together):
         layer_id = None if problem.index is None else net.layers[problem.index].id
         if not any(_follows_from(problem, diagnostic) for diagnostic in misread.get(layer_id, ())):
             span = net.locate(problem.field) if layer_id is None else net.locate_in_layer(layer_id, problem.field)
             problems.append(replace(problem, line=span and span.line))
     if solver is not None:
-        problems += solver_problems(solver)
+        problems += solver_problems(solver, analyses)
     return Report(analyses, sorted(problems, key=lambda problem: (problem.in_solver, problem.line or 0)))
 
 
-def solver_problems(solver: SolverDocument) -> list[Problem]:
+def solver_problems(solver: SolverDocument, analyses: Sequence[Analysis] = ()) -> list[Problem]:
     problems = [replace(_from_diagnostic(diagnostic), in_solver=True) for diagnostic in solver.diagnostics]
-    for problem in check_solver(solver.message):
+    found = check_solver(solver.message)
+    if not any(problem.severity is Severity.ERROR for problem in (*problems, *found)):
+        found += check_testing(analyses, solver.message)
+    for problem in found:
         if not any(_follows_from(problem, diagnostic) for diagnostic in solver.diagnostics if diagnostic.is_error):
             span = solver.locate(problem.field)
             problems.append(replace(problem, line=span and span.line))
@@ -112,14 +117,20 @@ def _has_data(net: NetDocument, state: NetState) -> bool:
 def _merged(analyses: list[Analysis]) -> Iterator[Problem]:
     # Messages can differ between states in their batch size alone, so problems are matched by place.
     places = [{(p.index, p.field, p.severity) for p in analysis.problems} for analysis in analyses]
+    causes = [{p.cause for p in analysis.problems} - {None} for analysis in analyses]
+    has_clash = any(
+        field[:1] == ("top",) and severity is Severity.ERROR for each in places for _, field, severity in each
+    )
     for number, analysis in enumerate(analyses):
+        if has_clash and all(report.sources for report in analysis.layers.values()):
+            continue  # its data layer has another state's rule, and clashes there
         for problem in analysis.problems:
             place = (problem.index, problem.field, problem.severity)
-            if any(place in earlier for earlier in places[:number]):
+            if any(place in earlier for earlier in places[:number]) or any(problem.cause in c for c in causes[:number]):
                 continue
             spared = any(
-                problem.index in other.layers and place not in found
-                for other, found in zip(analyses, places, strict=True)
+                problem.index in other.layers and place not in found and problem.cause not in caused
+                for other, found, caused in zip(analyses, places, causes, strict=True)
             )
             if spared and problem.field[:1] in (("bottom",), ("top",)):
                 problem = replace(problem, message=f"In {describe_state(analysis.state)}: {problem.message}")

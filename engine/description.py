@@ -16,7 +16,7 @@ from ..proto.messages import LayerParameter
 from ..proto.values import closest
 from .buffer import Shape
 from .fillers import check_filler, filler_advice
-from .fork_layers import FORK_OF
+from .fork_layers import FORK_OF, SAME_AS
 from .ignored_settings import with_ignored_settings
 from .layer import MOST_AXES, MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
 from .layers import layer_types
@@ -133,6 +133,9 @@ def checked_shapes(layer: Layer, bottoms: Sequence[Shape]) -> tuple[Sequence[Sha
 def _unknown_type(name: str) -> LayerError:
     if not name:
         return LayerError("It has no type.", ("type",))
+    if name in SAME_AS:
+        message = f"{name} is a layer of {FORK_OF[name]}. {SAME_AS[name]} does the same."
+        return LayerError(message, ("type",), setting_fix(("type",), SAME_AS[name]))
     if name in FORK_OF:
         return LayerError(f"{name} is a layer of {FORK_OF[name]}. It can be edited here, but not run.", ("type",))
     squeezed = name.replace("_", "").lower()

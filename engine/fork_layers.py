@@ -17,3 +17,4 @@ _TYPES = {
 }
 
 FORK_OF = {name: fork for fork, names in _TYPES.items() for name in names.split()}
+SAME_AS = {"DepthwiseConvolution": "Convolution"}  # it takes the same settings

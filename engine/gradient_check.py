@@ -103,13 +103,12 @@ class _Check:
         """Each pass gets the same random draws, batch and recurrent state."""
         self.stream.restore(self.start[0])
         self.net.restore(self.start[1])
-        self.net.forward()
+        self.net.forward(self.inputs)
         return sum(float(np.sum(link.data.read() * weights)) for link, weights in self.weights.items())
 
     def results(self) -> list[GradientResult]:
-        values = {name: blob.data for name, blob in self.blobs.items()}
-        for name, given in self.inputs.items():
-            self.net.blobs[name].data_buffer.write(given)
+        values = {f'"{name}"': given for name, given in self.inputs.items()}  # a layer may overwrite their blobs
+        values |= {name: blob.data for name, blob in self.blobs.items() if name not in values}
         centre = self._measure()
         for link, weights in self.weights.items():
             if not link.loss_weight:

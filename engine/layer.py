@@ -132,6 +132,10 @@ class Layer:
         """Further advice, once `top_shapes` has accepted these bottoms."""
         yield from ()
 
+    def size_arithmetic(self, bottom: Shape, axis: int) -> str:
+        """How a spatial size of its top follows from the bottom's, such as "(28 - 5) + 1". Empty if it is plain."""
+        return ""
+
     def differentiable(self, bottom: int) -> bool:
         return True
 

@@ -6,15 +6,8 @@ import psutil
 
 from ..proto.messages import ParamSpec
 from .layer import Family, SourceLayer
-from .learning_checks import zero_weights
 from .problems import Edit, Fix, Problem, Severity, format_shape, setting_fix
 from .reports import Analysis, Findings, LayerReport, Top
-
-__all__ = ["check_net", "has_loss", "zero_weights"]
-
-
-def has_loss(analysis: Analysis) -> bool:
-    return analysis.has_loss
 
 
 def check_net(analysis: Analysis) -> Findings:
@@ -66,7 +59,7 @@ def _label_ranges(analysis: Analysis) -> Findings:
                 f"but the scores have {count} classes, numbered 0 to {count - 1}."
             )
             fix = more_outputs(analysis, scores, highest + 1) if lowest >= 0 else None
-            yield report, Problem(Severity.ERROR, message, ("bottom", 1), fix)
+            yield report, Problem(Severity.ERROR, message, ("bottom", 1), fix, cause=scores)
 
 
 def more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:

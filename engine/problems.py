@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -52,6 +52,7 @@ class Problem:
     index: int | None = None  # of the layer, in the whole net
     line: int | None = None
     in_solver: bool = False
+    cause: Hashable = None  # set where one mistake may show at another layer in each phase
 
     def __str__(self) -> str:
         return self.message if self.layer is None else f'Layer "{self.layer}": {self.message}'

@@ -19,10 +19,10 @@ from .analysis import LayerReport
 from .backends.devices import solver_device
 from .buffer import Floats
 from .iteration import DivergedError, Iteration
+from .learning_checks import zero_weights
 from .learning_rate import learning_rate, step_number
 from .log import log, output_lines
 from .net import Net
-from .net_checks import has_loss, zero_weights
 from .passes import Keep
 from .paths import find_input, find_output
 from .problems import Severity, raise_errors
@@ -263,7 +263,7 @@ class Solver:
         """Left until now, because weights may be loaded or written after the solver is made."""
         if self._has_started:
             return
-        if not has_loss(self.net.analysis):
+        if not self.net.analysis.has_loss:
             raise BlobwireError("The training net has no loss, so it cannot learn. Add one, such as SoftmaxWithLoss.")
         nodes = {id(node.layer): node for node in self.net.nodes}
 

@@ -45,6 +45,7 @@ def _nets(settings: SolverParameter) -> Iterator[Problem]:
     given = [name for name in _NET_FIELDS if settings.HasField(name)]
     if len(given) != 1:
         yield _problem("net", f"The solver needs exactly one of {', '.join(_NET_FIELDS)}, and has {len(given)}.")
+        return
     own, tests = len(settings.test_net) + len(settings.test_net_param), len(settings.test_iter)
     if tests < own or (tests > own and not {"net", "net_param"}.intersection(given)):
         yield _problem("test_iter", f"There are {counted(own, 'test net')} and {tests} test_iter; give one each.")
@@ -67,6 +68,9 @@ def _ranges(settings: SolverParameter) -> Iterator[Problem]:
         yield _problem(
             "base_lr", f"base_lr is {settings.base_lr:g}, so the net will not learn.", 0.01, Severity.WARNING
         )
+    if -math.inf < settings.weight_decay < 0:
+        message = "weight_decay is below 0, so it makes the weights grow."
+        yield _problem("weight_decay", message, float(f"{-settings.weight_decay:g}"), Severity.WARNING)
     if settings.max_iter == 0:
         severity = Severity.ERROR if settings.lr_policy == "poly" else Severity.WARNING  # poly divides by it
         yield _problem("max_iter", "max_iter is 0, so there is nothing to train.", 10000, severity)
@@ -94,6 +98,10 @@ def _policy(settings: SolverParameter) -> Iterator[Problem]:
         yield _problem("stepsize", "The step policy needs a stepsize: the iterations between steps.", 5000)
     if policy == "poly" and settings.power < 0:
         yield _problem("power", "The poly policy needs a power of at least 0.", 1)
+    if policy == "multistep" and not settings.stepvalue:
+        problem = _problem("stepvalue", "The multistep policy needs a stepvalue for each step.", None, Severity.WARNING)
+        fix = Fix("Use the step policy", (Edit(("lr_policy",), "step"),))
+        yield replace(problem, fix=fix if settings.stepsize > 0 else None)
     if policy == "multistep" and any(a > b for a, b in itertools.pairwise(settings.stepvalue)):
         fix = Fix("Sort them", (Edit(("stepvalue",), sorted(settings.stepvalue)),))
         yield replace(_problem("stepvalue", "The stepvalues must be in rising order."), fix=fix)

@@ -11,23 +11,35 @@ from .problems import Edit, Fix, Problem, Severity, counted, format_shape, setti
 from .reports import Analysis, Findings, LayerReport
 
 
-def check_training(analyses: Sequence[Analysis], settings: SolverParameter | None) -> list[Problem]:
-    """`analyses` are the states of one net. Those with errors are left alone, so that one mistake is one problem."""
-    if any(analysis.has_errors for analysis in analyses):
+def check_training(analyses: Sequence[Analysis], *, has_solver: bool) -> list[Problem]:
+    """`analyses` are the states of one net."""
+    training, tests = _phases(analyses)
+    if training is None:
         return []
-    training = next((analysis for analysis in analyses if analysis.state.phase == TRAIN), None)
-    tests = [analysis for analysis in analyses if analysis.state.phase == TEST]
     problems = []
-    for test in tests if training else ():
-        assert training is not None
+    for test in tests:
         found = [*_unshared_weights(training, test), *_preprocessing(training, test), *_batch_statistics(test)]
         problems += [replace(problem, layer=report.spec.name, index=report.index) for report, problem in found]
-    if settings is not None and training is not None:
-        if not training.has_loss and not any(problem.index is None for problem in training.problems):
-            problems.append(missing_loss(training, Severity.WARNING))
-        if settings.HasField("net"):
-            problems += [replace(each, in_solver=True) for each in _testing(training, tests or [training], settings)]
+    is_told = any(problem.index is None for analysis in analyses for problem in analysis.problems)
+    if has_solver and not training.has_loss and not is_told and any(each.learns for each in training.layers.values()):
+        problems.append(missing_loss(training, Severity.WARNING))
     return list({(problem.index, problem.field): problem for problem in problems}.values())
+
+
+def check_testing(analyses: Sequence[Analysis], settings: SolverParameter) -> list[Problem]:
+    """Problems of a solver that show only beside its net."""
+    training, tests = _phases(analyses)
+    if training is None or not tests or not settings.HasField("net"):
+        return []
+    return [replace(problem, in_solver=True) for problem in _testing(training, tests, settings)]
+
+
+def _phases(analyses: Sequence[Analysis]) -> tuple[Analysis | None, list[Analysis]]:
+    """A net with errors is left alone, so that one mistake is one problem."""
+    if any(analysis.has_errors for analysis in analyses):
+        return None, []
+    training = next((analysis for analysis in analyses if analysis.state.phase == TRAIN), None)
+    return training, [analysis for analysis in analyses if analysis.state.phase == TEST]
 
 
 def _sources(analysis: Analysis) -> list[LayerReport]:

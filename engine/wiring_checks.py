@@ -1,7 +1,7 @@
 """Bottoms that nothing makes, and names that are used twice."""
 
 import itertools
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from ..proto.messages import LayerParameter, NetStateRule, Phase
 from ..proto.values import closest
@@ -60,8 +60,17 @@ def _dangling(analysis: Analysis) -> Findings:
             message, fix = f'No earlier layer makes the blob "{name}".', None
             if guess := number < _MOST_GUESSES and _guess(analysis, report, name):
                 message += f' Did you mean "{guess}"?'
-                fix = Fix(f"Read {guess}", tuple(Edit(("bottom", at), guess, each.index) for each, at in places))
-        yield report, Problem(Severity.ERROR, message, path, fix)
+                fix = Fix(f"Read {guess}", tuple(_rewire(analysis, name, guess)))
+        yield report, Problem(Severity.ERROR, message, path, fix, cause=name if cause == name else None)
+
+
+def _rewire(analysis: Analysis, missing: str, blob: str) -> Iterator[Edit]:
+    """The readers in every phase, up to one that works in place and so makes the missing blob."""
+    for index in analysis.users[missing]:
+        spec = analysis.specs[index]
+        yield from (Edit(("bottom", at), blob, index) for at, name in enumerate(spec.bottom) if name == missing)
+        if missing in spec.top and index in analysis.layers:
+            return
 
 
 def _maker(analysis: Analysis, name: str) -> int | None:

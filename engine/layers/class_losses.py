@@ -10,7 +10,7 @@ from ..buffer import Shape
 from ..formula import Term, log, maximum, multiply, where
 from ..layer import Ports, Surroundings, Variables
 from ..paths import find_input
-from ..problems import LayerError, Problem, Severity, format_shape
+from ..problems import Edit, Fix, LayerError, Problem, Severity, format_shape
 from ..program import Program, constant
 from ..tensor import Tensor
 from . import register
@@ -45,6 +45,7 @@ class HingeLoss(LabelledLayer):
     type_name = "HingeLoss"
     tops = Ports(("loss",))
     blocks = ("hinge_loss_param",)
+    caffe_most_axes = 4
     short_name = "loss"
     is_loss = True
 
@@ -81,6 +82,7 @@ class MultinomialLogisticLoss(LabelledLayer):
 
     type_name = "MultinomialLogisticLoss"
     bottoms = Ports(("probabilities", "label"))
+    caffe_most_axes = 4
     tops = Ports(("loss",))
     short_name = "loss"
     is_loss = True
@@ -136,6 +138,9 @@ class InfogainLoss(LabelledLayer):
         if self.spec.loss_param.HasField("normalize"):
             message = "Caffe takes only normalization here, not the older normalize."
             yield Problem(Severity.NOT_IN_CAFFE, message, ("loss_param", "normalize"))
+        if len(self.spec.top) > 1 and not self.spec.loss_weight:
+            fix = Fix("Set loss_weight to 1 and 0", (Edit(("loss_weight",), [1, 0]),))
+            yield Problem(Severity.NOT_IN_CAFFE, "With two tops, Caffe needs a loss_weight for each.", ("top", 1), fix)
 
     def _check_matrix(self, matrix: Shape, scores: Shape) -> None:
         classes = self.layout(scores)[1]

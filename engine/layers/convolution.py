@@ -10,7 +10,7 @@ from ..problems import LayerError, counted
 from ..program import Program
 from ..tensor import Tensor
 from . import register
-from .windows import check_padded_size, convolution_window, convolved_sizes, describe_window
+from .windows import check_padded_size, convolution_window, convolved_sizes, describe_window, positions_arithmetic
 
 
 class _Filtering(Layer):
@@ -87,6 +87,10 @@ class Convolution(_Filtering):
     def _output_sizes(self, shape: Shape, axis: int, window: Window) -> Shape:
         return convolved_sizes(self, shape, axis, window)
 
+    def size_arithmetic(self, bottom: Shape, axis: int) -> str:
+        channels, window = convolution_window(self, bottom)
+        return positions_arithmetic(bottom[axis], window, axis - len(bottom), "floor") if axis > channels else ""
+
     def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
         return outputs, inputs // groups
 
@@ -136,6 +140,13 @@ class Deconvolution(_Filtering):
             sizes.append(unpadded - 2 * pad)
         check_padded_size(self, (*shape[:axis], self.spec.convolution_param.num_output), tuple(sizes), window)
         return tuple(sizes)
+
+    def size_arithmetic(self, bottom: Shape, axis: int) -> str:
+        channels, window = convolution_window(self, bottom)
+        if (spatial := axis - channels - 1) < 0:
+            return ""
+        padding = f" - 2 × {window.pad[spatial]}" if window.pad[spatial] else ""
+        return f"{window.stride[spatial]} × ({bottom[axis]} - 1) + {window.reach[spatial]}{padding}"
 
     def _filter_channels(self, inputs: int, outputs: int, groups: int) -> Shape:
         return inputs, outputs // groups

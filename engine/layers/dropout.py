@@ -8,7 +8,7 @@ from ...proto.messages import TRAIN
 from ..buffer import Floats, Shape
 from ..formula import multiply
 from ..layer import Family, Layer, Variables
-from ..problems import LayerError
+from ..problems import LayerError, setting_fix
 from ..program import Program
 from ..tensor import Tensor
 from . import register
@@ -32,7 +32,7 @@ class Dropout(Layer):
         ratio = self.spec.dropout_param.dropout_ratio
         if not 0 <= ratio < 1:
             message = f"dropout_ratio is {ratio:g}; it must be at least 0 and below 1."
-            raise LayerError(message, self.field("dropout_ratio"))
+            raise LayerError(message, self.field("dropout_ratio"), setting_fix(self.field("dropout_ratio"), 0.5))
         return bottoms
 
     def summary(self) -> str:

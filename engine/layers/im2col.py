@@ -29,6 +29,7 @@ class Im2col(Layer):
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         shape = bottoms[0]
         axis, window = convolution_window(self, shape)
+        self.require_axes(shape, axis + 2, "at least one of them after the channels")
         return [(*shape[:axis], shape[axis] * math.prod(window.kernel), *convolved_sizes(self, shape, axis, window))]
 
     def summary(self) -> str:

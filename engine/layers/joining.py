@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from ...proto.messages import EltwiseParameter
+from ...proto.messages import EltwiseParameter, LayerParameter
 from ..buffer import Shape
 from ..formula import Term, add, equal, multiply, where
 from ..layer import Family, Layer, Ports, Variables
@@ -13,21 +13,20 @@ from ..tensor import Tensor
 from . import register
 
 
+def differing_axes(first: Shape, second: Shape, free_axis: int | None) -> list[int]:
+    return [axis for axis, (a, b) in enumerate(zip(first, second, strict=False)) if a != b and axis != free_axis]
+
+
 def _require_alike(layer: Layer, bottoms: Sequence[Shape], free_axis: int | None = None) -> None:
     first, names = bottoms[0], layer.spec.bottom
     for position, shape in enumerate(bottoms):
-        pairs = enumerate(zip(first, shape, strict=False))
-        gaps = {axis: abs(a - b) for axis, (a, b) in pairs if a != b and axis != free_axis}
-        if len(shape) == len(first) and not gaps:
-            continue
-        rule = "have one shape" if free_axis is None else f"agree on all axes but axis {free_axis}"
-        message = (
-            f'Its bottoms must {rule}, but "{names[0]}" is {format_shape(first)} '
-            f'and "{names[position]}" is {format_shape(shape)}.'
-        )
-        if gaps and min(gaps) >= 2 and max(gaps.values()) == 1:
-            message += " With a stride, Pooling rounds sizes up and Convolution rounds them down."
-        raise LayerError(message, ("bottom", position))
+        if len(shape) != len(first) or differing_axes(first, shape, free_axis):
+            rule = "have one shape" if free_axis is None else f"agree on all axes but axis {free_axis}"
+            message = (
+                f'Its bottoms must {rule}, but "{names[0]}" is {format_shape(first)} '
+                f'and "{names[position]}" is {format_shape(shape)}.'
+            )
+            raise LayerError(message, ("bottom", position))
 
 
 def _weighted_sum(x: Term, y: Term, x_weight: Term, y_weight: Term) -> Term:
@@ -59,6 +58,11 @@ class Eltwise(Layer):
     blocks = ("eltwise_param",)
     short_name = "sum"
     starter = "eltwise_param { operation: SUM }"
+
+    def __init__(self, spec: LayerParameter, phase: int) -> None:
+        super().__init__(spec, phase)
+        settings = spec.eltwise_param
+        self.caffe_reads_top = settings.operation == EltwiseParameter.PROD and not settings.stable_prod_grad
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         settings, path = self.spec.eltwise_param, self.field("coeff")
@@ -125,7 +129,11 @@ class _AlongAxis(Layer):
     family = Family.STRUCTURE
     old_axis_name: str
 
-    def _axis(self, shape: Shape) -> int:
+    def __init__(self, spec: LayerParameter, phase: int) -> None:
+        super().__init__(spec, phase)
+        self.safe_in_place = self.caffe_shares_memory = len(spec.bottom) == len(spec.top) == 1
+
+    def cut_axis(self, shape: Shape) -> int:
         settings, old = getattr(self.spec, self.blocks[0]), self.old_axis_name
         if not settings.HasField(old):
             return self.axis(settings.axis, shape)
@@ -139,7 +147,7 @@ class _AlongAxis(Layer):
         return "channels" if axis == 1 else f"axis {axis}"
 
     def _pieces(self, whole: Tensor, parts: Variables) -> list[Tensor]:
-        axis = self._axis(whole.shape)
+        axis = self.cut_axis(whole.shape)
         cuts = itertools.accumulate((part.shape[axis] for part in parts), initial=0)
         return [whole.along(axis, slice(start, end)) for start, end in itertools.pairwise(cuts)]
 
@@ -155,7 +163,7 @@ class Concat(_AlongAxis):
     old_axis_name = "concat_dim"
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
-        first, axis = bottoms[0], self._axis(bottoms[0])
+        first, axis = bottoms[0], self.cut_axis(bottoms[0])
         _require_alike(self, bottoms, axis)
         return [(*first[:axis], sum(shape[axis] for shape in bottoms), *first[axis + 1 :])]
 
@@ -180,7 +188,7 @@ class Slice(_AlongAxis):
     old_axis_name = "slice_dim"
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
-        shape, axis, path = bottoms[0], self._axis(bottoms[0]), self.field("slice_point")
+        shape, axis, path = bottoms[0], self.cut_axis(bottoms[0]), self.field("slice_point")
         size, tops, points = shape[axis], len(self.spec.top), list(self.spec.slice_param.slice_point)
         if not points:
             if size % tops:

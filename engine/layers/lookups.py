@@ -91,6 +91,8 @@ class BatchReindex(Layer):
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         self.require_axes(bottoms[0], 1, "batch")
+        if not bottoms[0][0] and all(bottoms[1]):
+            raise LayerError(f"Its input ({format_shape(bottoms[0])}) has no items to pick from.", ("bottom", 0))
         self.require_shape(bottoms, 1, (math.prod(bottoms[1]),), "a list of positions")
         return [(*bottoms[1], *bottoms[0][1:])]
 

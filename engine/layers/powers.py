@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ...proto.messages import LayerParameter
 from ..buffer import Shape
 from ..formula import Function, Term, affine, equal, exp, log, multiply, sqrt, where
 from ..layer import Family, Layer, Variables
@@ -68,6 +69,10 @@ class Power(Layer):
     short_name = "power"
     starter = "power_param { power: 1 scale: 1 shift: 0 }"
     safe_in_place_forward = True
+
+    def __init__(self, spec: LayerParameter, phase: int) -> None:
+        super().__init__(spec, phase)
+        self.caffe_reads_top = spec.power_param.power not in (0, 1, 2)
 
     def summary(self) -> str:
         settings = self.spec.power_param

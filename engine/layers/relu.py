@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...proto.messages import FillerParameter
+from ...proto.messages import FillerParameter, LayerParameter
 from ..buffer import Shape
 from ..formula import Term, rectify, where
 from ..layer import Family, Layer, Parameter, Variables
@@ -26,7 +26,11 @@ class ReLU(Layer):
     family = Family.ACTIVATION
     blocks = ("relu_param",)
     short_name = "relu"
-    usually_in_place = safe_in_place = True
+    usually_in_place = safe_in_place = safe_in_place_forward = True
+
+    def __init__(self, spec: LayerParameter, phase: int) -> None:
+        super().__init__(spec, phase)
+        self.safe_in_place = spec.relu_param.negative_slope >= 0
 
     def summary(self) -> str:
         slope = self.spec.relu_param.negative_slope
@@ -58,6 +62,7 @@ class PReLU(Layer):
     blocks = ("prelu_param",)
     short_name = "prelu"
     starter = "param { decay_mult: 0 }"
+    caffe_most_axes = 4
     usually_in_place = safe_in_place = True
 
     def parameters(self, bottoms: Sequence[Shape]) -> Sequence[Parameter]:

@@ -1,13 +1,13 @@
 """Multiplying by, and adding, a smaller blob."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...proto.messages import BiasParameter, FillerParameter, ScaleParameter
 from ..buffer import Shape
 from ..formula import Function, add, affine, identity, multiply
 from ..layer import Family, Layer, Parameter, Ports, Variables
-from ..problems import LayerError, format_shape
+from ..problems import LayerError, Problem, Severity, format_shape, setting_fix
 from ..program import Program
 from ..tensor import Tensor
 from . import register
@@ -47,6 +47,13 @@ class _Aligned(Layer):
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         self._operand_shape(bottoms)
         return bottoms[:1]
+
+    def shape_advice(self, bottoms: Sequence[Shape]) -> Iterator[Problem]:
+        shape, axis = bottoms[0], self._settings.axis
+        if self.parameters(bottoms) and not -len(shape) <= axis < len(shape):
+            message = f"Even for a single number, Caffe needs axis ({axis}) to be one of {format_shape(shape)}."
+            fix = setting_fix(self.field("axis"), 0) if shape else None
+            yield Problem(Severity.NOT_IN_CAFFE, message, self.field("axis"), fix)
 
     def _aligned(self, operand: Tensor, x: Tensor) -> Tensor:
         if not operand.ndim:

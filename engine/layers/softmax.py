@@ -40,7 +40,7 @@ class Softmax(Layer):
     family = Family.ACTIVATION
     blocks = ("softmax_param",)
     short_name = "prob"
-    safe_in_place_forward = caffe_reads_top = True
+    safe_in_place = caffe_reads_top = True
 
     def _axis(self, shape: Shape) -> int:
         return self.axis(self.spec.softmax_param.axis, shape)

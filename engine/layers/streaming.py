@@ -182,6 +182,16 @@ class ImageLayer(StreamingLayer):
     def prepare(self, surroundings: Surroundings) -> None:
         """The subclass's part of `start`."""
 
+    def preview(self, folder: Path | None, count: int) -> list[np.ndarray]:
+        """The first samples as they are stored, from a layer that is in no net."""
+        self.facts = self.probe(folder)
+        self.settings.batch_size = count
+        self.start(Surroundings(folder))
+        try:
+            return list(self.coming().arrays[0])
+        finally:
+            self.close()
+
     def sample_name(self, number: int) -> str:
         return f"Sample {number}"
 

@@ -54,6 +54,7 @@ class EuclideanLoss(_PairLoss):
 
     type_name = "EuclideanLoss"
     bottoms = Ports(("prediction", "target"))
+    caffe_most_axes = 4
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
         shape, total = bottom[0].shape, Tensor.new(())
@@ -126,6 +127,7 @@ class ContrastiveLoss(_PairLoss):
     bottoms = Ports(("a", "b", "similar"))
     blocks = ("contrastive_loss_param",)
     starter = "contrastive_loss_param { margin: 1 }"
+    caffe_most_axes = 4
 
     def differentiable(self, bottom: int) -> bool:
         return bottom < 2
@@ -135,7 +137,7 @@ class ContrastiveLoss(_PairLoss):
         items = bottoms[0][0]
         if math.prod(bottoms[0][2:]) != 1:
             self.require_shape(bottoms, 0, (items, math.prod(bottoms[0][1:])), "a row for each item")
-        if math.prod(bottoms[2]) != items:
+        if math.prod(bottoms[2]) != items or math.prod(bottoms[2][1:]) != 1:
             self.require_shape(bottoms, 2, (items,), "a label for each pair")
         return tops
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..buffer import Shape
 from ..layer import MOST_ELEMENTS, Layer
 from ..operations import Window
-from ..problems import LayerError, counted, format_shape
+from ..problems import LayerError, counted, format_shape, setting_fix
 
 
 def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | None) -> Shape:
@@ -22,7 +22,9 @@ def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | N
         if axes != 2:
             raise LayerError(f"{halves[0]} needs 2 spatial axes, and the input has {axes}.", layer.field(halves[0]))
         if len(halves) == 1 and default != 0:
-            raise LayerError(f"Give {stem}_h and {stem}_w together.", layer.field(halves[0]))
+            other = f"{stem}_{'w' if halves[0].endswith('h') else 'h'}"
+            fix = setting_fix(layer.field(other), getattr(settings, halves[0]))
+            raise LayerError(f"Give {stem}_h and {stem}_w together.", layer.field(halves[0]), fix)
         given, name = [getattr(settings, f"{stem}_h"), getattr(settings, f"{stem}_w")], halves[0]
     elif not given:
         if default is None:
@@ -66,9 +68,21 @@ def convolved_sizes(layer: Layer, shape: Shape, axis: int, window: Window) -> Sh
     for size, reach, stride, pad in zip(shape[axis + 1 :], window.reach, window.stride, window.pad, strict=True):
         if reach > size + 2 * pad:
             padded = f"{size} + 2 × {pad} of padding" if pad else str(size)
-            raise LayerError(f"Its kernel spans {reach}, but its input is only {padded}.", layer.field("kernel_size"))
+            path, fix = layer.field("kernel_size"), None
+            if len(layer.spec.convolution_param.kernel_size) == 1 and max(window.dilation) == 1:
+                fix = setting_fix(
+                    (*path, 0), min(a + 2 * b for a, b in zip(shape[axis + 1 :], window.pad, strict=True))
+                )
+            raise LayerError(f"Its kernel spans {reach}, but its input is only {padded}.", path, fix)
         sizes.append((size + 2 * pad - reach) // stride + 1)
     return tuple(sizes)
+
+
+def positions_arithmetic(size: int, window: Window, axis: int, rounding: str) -> str:
+    """Such as "floor((10 + 2 × 1 - 3) / 2) + 1". `axis` counts from the end."""
+    padding = f" + 2 × {window.pad[axis]}" if window.pad[axis] else ""
+    room, stride = f"({size}{padding} - {window.reach[axis]})", window.stride[axis]
+    return f"{room} + 1" if stride == 1 else f"{rounding}({room} / {stride}) + 1"
 
 
 def describe_window(settings: Any) -> str:

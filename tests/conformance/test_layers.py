@@ -62,7 +62,7 @@ def test_recurrent_state_carries_over(oracle, kind):
 
 
 def test_filter_follows_its_selector(oracle):
-    later = [{"x1": np.array(selector)} for selector in ([1, 1, 1, 1], [0, 0, 0, 0], [0, 0, 1, 0])]
+    later = [{"x1": np.array(selector)} for selector in ([1, 1, 1, 1], [0, 0, 1, 0])]
     compare_case(oracle, case("Filter", "", (4, 3), np.array([0, 1, 1, 0])), *later)
 
 

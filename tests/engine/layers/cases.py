@@ -234,3 +234,4 @@ BEYOND_CAFFE = [
     case("Pooling", "kernel_size: 3 stride: 2 pool: STOCHASTIC", positive(*IMAGES), phase="TEST"),
     case("SoftmaxWithLoss", "", (7, 5), labels(5, 7), tops="y p", more="loss_weight: [1, 0]"),
 ]
+COMPUTING = {each.kind for each in CASES + BEYOND_CAFFE}

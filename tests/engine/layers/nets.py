@@ -41,9 +41,9 @@ def analysed(text, phase="TRAIN", folder=None):
     return analyse(net, net_state(net, phase), probe_now(folder))
 
 
-def assert_close(ours, expected, what="", tolerance=1e-4):
-    """Within a share of the largest expected value. Below 0.01, rounding in sums that cancel would dominate."""
+def assert_close(ours, expected, what="", tolerance=1e-4, floor=0.01):
+    """Within a share of the largest expected value. Below `floor`, rounding in sums that cancel would dominate."""
     expected = np.asarray(expected)
     assert np.shape(ours) == expected.shape, what
-    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0.01)
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=floor)
     np.testing.assert_allclose(ours, expected, rtol=0, atol=tolerance * largest, err_msg=what)
