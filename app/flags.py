@@ -104,7 +104,8 @@ def add_caffe_flags(parser: FlagParser) -> None:
     parser.ignore(*(name for name in names if f"--{name}" not in parser._option_string_actions))
 
 
-def chosen_device(gpu: str) -> str:
-    if gpu:
-        raise BlobwireError("A GPU was asked for, but this Blobwire has no GPU backend. Leave that out to use the CPU.")
-    return "cpu"
+def chosen_device(gpu: str) -> str | None:
+    """None leaves the choice to the solver. Of several GPUs, Caffe's commands other than `train` use the first."""
+    from ..engine.backends.devices import listed_gpus
+
+    return listed_gpus(gpu)[0].device if gpu else None

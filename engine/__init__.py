@@ -3,8 +3,9 @@
 from ..proto.errors import BlobwireError
 from .blob import Blob
 from .custom import CustomLayer, load_layers
+from .custom.on_gpu import GpuBlob
 from .layer import Layer
 from .net import Net
 from .solver import Observer, Solver
 
-__all__ = ["Blob", "BlobwireError", "CustomLayer", "Layer", "Net", "Observer", "Solver", "load_layers"]
+__all__ = ["Blob", "BlobwireError", "CustomLayer", "GpuBlob", "Layer", "Net", "Observer", "Solver", "load_layers"]

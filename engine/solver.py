@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import time
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,45 +13,22 @@ from ..proto import files, prototxt
 from ..proto.errors import BlobwireError
 from ..proto.messages import SolverParameter
 from ..proto.upgrade import upgrade_solver
-from .analysis import LayerReport
 from .backends.devices import solver_device
 from .buffer import Floats
 from .iteration import DivergedError, Iteration
-from .learning_checks import zero_weights
-from .learning_rate import learning_rate, step_number
-from .log import log, output_lines
-from .net import Net
+from .learning_rate import learning_rate
+from .log import log
+from .observer import Observer
 from .passes import Keep
-from .paths import find_input, find_output
-from .problems import Severity, raise_errors
+from .paths import find_input
+from .problems import raise_errors
 from .random_stream import RandomStream
-from .snapshots import Snapshot, read_snapshot, write_snapshot
+from .snapshots import Snapshot, read_snapshot, snapshot_prefix, write_snapshot
 from .solver_checks import check_solver
-from .solver_nets import NetChoice, solver_nets
+from .solver_log import SolverLog, log_outputs
+from .training_nets import TrainingNets
 from .update_rules import Updater
 from .weights import LoadReport
-
-
-class Observer:
-    """Override what you need. Every method is called on the thread that trains."""
-
-    def starting(self, iteration: int) -> None:
-        """Before each iteration's forward pass, and after its tests."""
-
-    def trained(self, iteration: int, loss: float, rate: float) -> None:
-        """After each iteration, counted from 0."""
-
-    def tested(self, iteration: int, net: int, outputs: dict[str, Floats], loss: float) -> None:
-        """With the means over a test net's batches."""
-
-    def snapshotted(self, snapshot: Snapshot) -> None:
-        """After the files are written."""
-
-    def between_batches(self) -> None:
-        """The place to pause, and to call `Solver.snapshot`."""
-
-    def breathe(self) -> None:
-        """Inside a slow pass. Other nets may run here, but the solver's own are in mid-step."""
 
 
 class Solver:
@@ -62,6 +37,7 @@ class Solver:
     With `inspectable`, every blob and diff can be read after `step`. Without, only outputs and blobs whose arrays
     were taken beforehand can, which needs less memory. The weights come out the same.
     `device` is "cpu", "cuda" or "cuda:N", and overrides the solver's solver_mode and device_id.
+    With `share_late`, the test nets keep their own first weights until the solver first trains, tests or loads.
     """
 
     def __init__(
@@ -74,6 +50,7 @@ class Solver:
         device: str | None = None,
         inspectable: bool = True,
         fuse: bool = True,
+        share_late: bool = False,
     ) -> None:
         path = None
         if not isinstance(settings, SolverParameter):
@@ -93,14 +70,14 @@ class Solver:
         self._losses: deque[float] = deque(maxlen=settings.average_loss)
         self._has_started = False
         self._before_tests: dict[str, Any] | None = None
-        self._displayed = time.perf_counter(), 0
-        self._nets: list[Net] = []
+        self._log = SolverLog(settings)
+        self.nets = TrainingNets(settings, folder, random=self.random, device=device, fuse=fuse)
+        self.net, *self.test_nets = self.nets.all
+        for net in self.nets.all:
+            net.passes.breathe = lambda: self.observer.breathe()
         try:
-            training, tests = solver_nets(settings, folder)
-            for choice in (training, *tests):
-                self._nets.append(self._build(choice, device, fuse))
-            self.net, *self.test_nets = self._nets
-            self._untrained = {net: net.share_with(self.net) for net in self.test_nets}  # layers, by name
+            if not share_late:
+                self.nets.share_weights()
             names = (name.strip() for entry in settings.weights for name in entry.split(","))
             self.load_weights(find_input(name, folder) for name in names if name)
         except BaseException:
@@ -109,30 +86,9 @@ class Solver:
         self.updater = Updater(settings, self.net.learnables)
         self.stepper = Iteration(self.net, self.updater)
 
-    def _build(self, choice: NetChoice, device: str, fuse: bool) -> Net:
-        definition, folder, state = choice
-        net = Net(
-            definition, state.phase, level=state.level, stages=state.stage, folder=folder,
-            random=self.random, device=device, fuse=fuse,
-        )  # fmt: skip
-        net.passes.breathe = lambda: self.observer.breathe()
-        return net
-
     def load_weights(self, paths: Iterable[str | Path]) -> list[LoadReport]:
         """Start from trained weights. Later files win."""
-        reports = []
-        for path in paths:
-            log.info("Finetuning from %s", path)
-            reports.append(report := self.net.load_weights(path))
-            for net, names in self._untrained.items():
-                if any(name in report.unused for name in names):
-                    self._untrained[net] = [name for name in net.load_weights(path).missing if name in names]
-            for name in report.unused:
-                log.info("Ignoring source layer %s", name)
-            log.info(
-                "Loaded: %s. Left as they were: %s.", ", ".join(report.loaded), ", ".join(report.missing) or "none"
-            )
-        return reports
+        return [self.nets.fine_tune(path) for path in paths]
 
     @property
     def rate(self) -> float:
@@ -145,7 +101,10 @@ class Solver:
 
     def step(self, iterations: int = 1) -> None:
         """Train, with the tests, log lines and snapshots that fall due."""
-        self._check_start()
+        if not self._has_started:  # left until now, because weights may be loaded or written after it is made
+            self.nets.check_can_learn()
+            self._log.start_clock(self.iteration)
+            self._has_started = True
         settings, end = self.settings, self.iteration + iterations
         self._losses.clear()
         while self.iteration < end:
@@ -162,7 +121,7 @@ class Solver:
             except DivergedError as error:
                 raise self._explained(error) from None
             self._losses.append(loss)
-            self._display(rate)
+            self._log.trained(self.net, self.iteration, self.smoothed_loss, rate)
             self.iteration += 1
             self.observer.trained(self.iteration - 1, loss, rate)
             if self._is_due(settings.snapshot):
@@ -171,7 +130,7 @@ class Solver:
     def solve(self) -> None:
         """Train up to max_iter, or until a stop is requested, and write the last snapshot."""
         settings = self.settings
-        if settings.max_iter <= self.iteration:
+        if settings.max_iter <= self.iteration and not self._has_started:
             raise BlobwireError(
                 f"There is nothing to train: the run is at {self.iteration} of {settings.max_iter} (max_iter)."
             )
@@ -213,6 +172,7 @@ class Solver:
         net, batches = self.test_nets[index], self.settings.test_iter[index]
         if self.stop_requested:
             return None
+        self.nets.share_weights()
         log.info("Iteration %d, Testing net (#%d)", self.iteration, index)
         totals: dict[str, Floats] = {}
         loss = 0.0
@@ -227,7 +187,7 @@ class Solver:
         means = {name: np.asarray(total / batches, np.float32) for name, total in totals.items()}
         if self.settings.test_compute_loss:
             log.info("Test loss: %g", loss)
-        _log_outputs("Test", net, means)
+        log_outputs("Test", net, means)
         self.observer.tested(self.iteration, index, means, loss)
         return means
 
@@ -239,47 +199,27 @@ class Solver:
     def restore(self, state: str | Path) -> None:
         """Go on from a .solverstate, ours or Caffe's."""
         read_snapshot(self, Path(state))
-        self._displayed = time.perf_counter(), self.iteration
+        self.nets.share_weights()
+        self._log.start_clock(self.iteration)
 
     def positions(self) -> dict[str, Any]:
         """Where the run is in its data and its random numbers, fit for JSON."""
-        return self._before_tests or {"random": self.random.state(), "nets": [net.state() for net in self._nets]}
+        return self._before_tests or {"random": self.random.state(), "nets": [net.state() for net in self.nets.all]}
 
     def return_to(self, positions: dict[str, Any]) -> None:
         self.random.restore(positions["random"])
-        for net, state in zip(self._nets, positions["nets"], strict=False):
+        for net, state in zip(self.nets.all, positions["nets"], strict=False):
             net.restore(state)
 
     def update(self) -> None:
         """End an iteration whose gradients the caller has put in the parameters' diffs."""
+        self.nets.share_weights()
         self.updater.set_rate(self.rate, self.iteration)
         self.stepper.update()
         self.iteration += 1
 
     def _is_due(self, interval: int) -> bool:
         return interval > 0 and self.iteration % interval == 0
-
-    def _check_start(self) -> None:
-        """Left until now, because weights may be loaded or written after the solver is made."""
-        if self._has_started:
-            return
-        if not self.net.analysis.has_loss:
-            raise BlobwireError("The training net has no loss, so it cannot learn. Add one, such as SoftmaxWithLoss.")
-        nodes = {id(node.layer): node for node in self.net.nodes}
-
-        def is_zero(report: LayerReport, position: int) -> bool:
-            return not nodes[id(report.layer)].learnables[position].blob.data_buffer.memory.any()
-
-        raise_errors(
-            dataclasses.replace(problem, severity=Severity.ERROR, layer=report.spec.name, index=report.index)
-            for report, problem in zero_weights(self.net.analysis, is_zero)
-        )
-        for index, names in enumerate(self._untrained.values()):
-            if names:
-                reason = "since the training net has no layer of that name"
-                log.warning("Test net #%d gets no weights for %s, %s.", index, ", ".join(names), reason)
-        self._has_started = True
-        self._displayed = time.perf_counter(), self.iteration
 
     def _explained(self, error: DivergedError) -> DivergedError:
         part, node = self.net.passes.first_non_finite() or ("", None)
@@ -289,40 +229,11 @@ class Solver:
         explained.layer = node.name if node else None
         return explained
 
-    def _display(self, rate: float) -> None:
-        settings, iteration = self.settings, self.iteration
-        if settings.lr_policy == "multistep" and iteration in settings.stepvalue:
-            log.info("MultiStep Status: Iteration %d, step = %d", iteration, step_number(settings, iteration))
-        if not self._is_due(settings.display):
-            return
-        (then, last), now = self._displayed, time.perf_counter()
-        self._displayed = now, iteration
-        speed = f"{(iteration - last) / (now - then):g} iter/s, {now - then:g}s/{settings.display} iters"
-        log.info("Iteration %d (%s), loss = %g", iteration, speed, self.smoothed_loss)
-        _log_outputs("Train", self.net, {name: self.net.blobs[name].data_buffer.read() for name in self.net.outputs})
-        log.info("Iteration %d, lr = %g", iteration, rate)
-
     def close(self) -> None:
-        for net in self._nets:
-            net.close()
+        self.nets.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-def snapshot_prefix(settings: SolverParameter, path: Path | None, folder: Path | None) -> Path:
-    """Without a prefix, or with one that is a folder, snapshots are named after the solver's file."""
-    stem = path.stem if path else "solver"
-    if not settings.snapshot_prefix:
-        return (path.parent if path else folder or Path()) / stem
-    prefix = find_output(settings.snapshot_prefix, folder)
-    return prefix / stem if prefix.is_dir() or settings.snapshot_prefix.endswith("/") else prefix
-
-
-def _log_outputs(phase: str, net: Net, outputs: dict[str, Floats]) -> None:
-    weights = {link.name: link.loss_weight for link in net.passes.weighted}
-    for number, line in enumerate(output_lines(outputs, weights)):
-        log.info("    %s net output #%d: %s", phase, number, line)

@@ -15,7 +15,7 @@ from ..terminal import placing_problems
 @contextmanager
 def open_net(options: Namespace, phase: str, weights: Path | None = None) -> Iterator[Net]:
     """From `model`, `gpu`, `level` and `stage`. Weights must cover every layer that has any."""
-    device = chosen_device(options.gpu)
+    device = chosen_device(options.gpu) or "cpu"
     with placing_problems(options.model):
         net = Net(options.model, phase, level=options.level or 0, stages=options.stage, device=device)
     with net:

@@ -4,8 +4,9 @@ import os
 import platform
 from argparse import Namespace
 
+from ...engine.backends.devices import NoGpuError, find_gpus, listed_gpus
 from ...engine.log import log
-from ..flags import FlagParser, add_caffe_flags, chosen_device
+from ..flags import FlagParser, add_caffe_flags
 
 
 def add_flags(parser: FlagParser) -> None:
@@ -13,6 +14,20 @@ def add_flags(parser: FlagParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    chosen_device(options.gpu)
+    gpus = listed_gpus(options.gpu) if options.gpu else []
     log.info("CPU: %s, %s logical cores", platform.machine(), os.cpu_count())
-    log.info("GPU: none, since this Blobwire has no GPU backend")
+    try:
+        gpus = gpus or find_gpus()
+    except NoGpuError as error:
+        log.info("GPU: none. %s", error)
+    for gpu in gpus:
+        facts = {
+            "Device id": gpu.number,
+            "Major revision number": gpu.capability[0],
+            "Minor revision number": gpu.capability[1],
+            "Name": gpu.name,
+            "Total global memory": gpu.memory,
+            "Number of multiprocessors": gpu.processors,
+        }
+        for name, value in facts.items():
+            log.info("%-30s %s", f"{name}:", value)

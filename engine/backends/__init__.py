@@ -10,7 +10,7 @@ from ...proto.errors import BlobwireError
 from ..buffer import Buffer
 from ..operations import Operation
 
-DEVICES = ("cpu",)
+DEVICES = ("cpu", "cuda")
 
 
 class Plan(Protocol):
@@ -38,8 +38,9 @@ class Backend(Protocol):
 
 
 def load_backend(device: str) -> Backend:
-    """Each net has a backend of its own, whose plans share scratch memory."""
-    if device not in DEVICES:
+    """Each net has a backend of its own, whose plans share scratch memory. The second GPU is "cuda:1"."""
+    kind, *number = device.split(":", 1) if device.startswith("cuda:") else [device]
+    if kind not in DEVICES:
         raise BlobwireError(f'There is no device "{device}". Use one of: {", ".join(DEVICES)}.')
-    backend: Backend = importlib.import_module(f"{__name__}.{device}.backend").create()
+    backend: Backend = importlib.import_module(f"{__name__}.{kind}.backend").create(*number)
     return backend

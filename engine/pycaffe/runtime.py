@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...proto.errors import BlobwireError
+from ..backends.devices import CPU, NoGpuError, find_gpu, find_gpus, gpus
 from ..layers import layer_types
 from ..log import log as _log
 from ..problems import CodeError
@@ -28,7 +29,7 @@ class Settings:
 
     @property
     def device(self) -> str:
-        return "cpu"
+        return find_gpu(self.gpu).device if self.wants_gpu and gpus() else CPU
 
 
 settings = Settings()
@@ -87,9 +88,12 @@ def set_mode_cpu() -> None:
 def set_mode_gpu() -> None:
     """For nets and solvers made from now on. Without a GPU they use the CPU."""
     was_wanted, settings.wants_gpu = settings.wants_gpu, True
-    if settings.device == "cpu" and not was_wanted:
-        start_log()
-        _log.warning("The script asks for a GPU, but there is none to use: running on the CPU.")
+    try:
+        find_gpus()
+    except NoGpuError as error:
+        if not was_wanted:
+            start_log()
+            _log.warning("The script asks for a GPU, but there is none to use: running on the CPU. %s", error)
 
 
 def set_device(device_id: int) -> None:

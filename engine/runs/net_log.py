@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from ..backends.devices import CPU, find_gpu
 from ..layer import SourceLayer
 from ..log import log
 from ..net import Net
@@ -29,8 +30,8 @@ def log_solver(solver: Solver) -> None:
     for net in (solver.net, *solver.test_nets):
         log_net(net)
     _log_warnings(check_solver(settings))
-    if settings.HasField("solver_mode") and settings.solver_mode == settings.GPU:
-        log.warning("solver_mode is GPU, but there is no GPU to use: training on the CPU.")
+    if solver.device != CPU:
+        log.info("Using %s", find_gpu(solver.device.partition(":")[2] or 0))
     for net, batches in zip(solver.test_nets, settings.test_iter, strict=True):
         for node in net.nodes:
             count = node.layer.facts.count if isinstance(node.layer, SourceLayer) else 0

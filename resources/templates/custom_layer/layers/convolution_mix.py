@@ -2,7 +2,24 @@
 
 from collections.abc import Sequence
 
-from blobwire.engine import Blob, CustomLayer
+from numba import cuda
+from numpy import float32
+
+from blobwire.engine import Blob, CustomLayer, GpuBlob
+
+
+@cuda.jit
+def mix(result, a, b, scale):
+    index = cuda.grid(1)
+    if index < result.size:
+        result[index] = scale * (a[index] + b[index])
+
+
+@cuda.jit
+def scaled(result, source, scale):
+    index = cuda.grid(1)
+    if index < result.size:
+        result[index] = scale * source[index]
 
 
 class ConvolutionMix(CustomLayer):
@@ -21,3 +38,14 @@ class ConvolutionMix(CustomLayer):
         for blob, is_wanted in zip(bottom, propagate_down, strict=True):
             if is_wanted:
                 blob.diff[...] = self.key_scale * top[0].diff
+
+    # These two are optional. Without them the layer still works on a GPU, but its blobs go to the host and back.
+
+    def forward_gpu(self, bottom: Sequence[GpuBlob], top: Sequence[GpuBlob]) -> None:
+        result, a, b = (blob.data.ravel() for blob in (*top, *bottom))
+        mix.forall(result.size)(result, a, b, float32(self.key_scale))
+
+    def backward_gpu(self, top: Sequence[GpuBlob], propagate_down: Sequence[bool], bottom: Sequence[GpuBlob]) -> None:
+        for blob, is_wanted in zip(bottom, propagate_down, strict=True):
+            if is_wanted:
+                scaled.forall(blob.diff.size)(blob.diff.ravel(), top[0].diff.ravel(), float32(self.key_scale))

@@ -1,0 +1,1 @@
+"""Runs nets on NVIDIA GPUs, with kernels that numba-cuda compiles."""
