@@ -1,20 +1,12 @@
 """Where the nodes stand and how they are grouped: the part of a project that prototxt cannot hold."""
 
-import math
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..proto.errors import BlobwireError
-from ..proto.messages import LayerParameter
-from ..proto.net_document import NetDocument
-from .geometry import LINK_HEIGHT, NODE_HEIGHT, NODE_WIDTH, Direction, Point
-from .graph import Graph, is_in_place
+from .geometry import NODE_HEIGHT, NODE_WIDTH, Direction, Point, node_size
+from .graph import Graph
 from .layout import Edge, lay_out
 
-FORMAT_VERSION = 1
-_FARTHEST = 1e7
 _FRAME_ROOM = 26  # for the name of an open group
 
 
@@ -46,54 +38,51 @@ class Arrangement:
         return stand_ins
 
 
-def node_size(layer: LayerParameter) -> Point:
-    return NODE_WIDTH, LINK_HEIGHT if is_in_place(layer) else NODE_HEIGHT
-
-
 def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | None = None) -> Arrangement:
     """With every layer laid out afresh, or `only` some of them and no others."""
     stand_ins, direction = arrangement.stand_ins(graph), arrangement.direction
+    flow, gap, card = direction.flow, direction.spacing.link, (NODE_WIDTH, NODE_HEIGHT)
     node_of = {key: stand_ins.get(key, key) for key in graph.layers if only is None or key in only}
-    links = [link for link in graph.links if link.top.layer in node_of and link.bottom.layer in node_of]
     frame_of = {key: group for group in arrangement.groups if not group.folded for key in group.layers}
     # A layer and the in-place layers after it are laid out as one block.
     block_of: dict[int, int] = {}
-    offsets: dict[int, float] = {}
-    extents: dict[int, Point] = {}  # in flow coordinates
+    offsets: dict[int, Point] = {}  # in flow coordinates, as are the extents
+    extents: dict[int, Point] = {}
     for key in sorted(set(node_of.values()), key=graph.net.index.__getitem__):
         folded = key in stand_ins
-        breadth, depth = direction.flow(*((NODE_WIDTH, NODE_HEIGHT) if folded else node_size(graph.layers[key])))
+        breadth, depth = flow(*(card if folded else node_size(graph.ends[key].in_place)))
         maker = None if folded else _chained_to(graph, key)
         if maker in block_of and maker not in stand_ins and frame_of.get(key) is frame_of.get(maker):
             block_of[key] = block = block_of[maker]
-            offsets[key] = extents[block][1] + direction.spacing.link
-            extents[block] = (extents[block][0], offsets[key] + depth)
+            whole_breadth, so_far = extents[block]
+            offsets[key] = (whole_breadth - breadth) / 2, so_far + gap
+            extents[block] = whole_breadth, so_far + gap + depth
         else:
-            feeders = [link.top.layer for link in graph.links_into(key)]
-            enters_frame = any(frame_of.get(feeder) is not frame_of.get(key) for feeder in feeders)
-            block_of[key], offsets[key] = key, _FRAME_ROOM * enters_frame
-            extents[key] = (breadth, offsets[key] + depth)
+            frame, links = frame_of.get(key), graph.links_into(key) if frame_of else ()
+            room = _FRAME_ROOM * any(frame_of.get(link.top.layer) is not frame for link in links)
+            block_of[key], offsets[key], extents[key] = key, (0, room), (breadth, room + depth)
+    block_of = {key: block_of[node] for key, node in node_of.items()}
     edges = dict.fromkeys(
-        Edge(block_of[node_of[top.layer]], block_of[node_of[key]], 0 if key in stand_ins else port, graph.top_name(top))
-        for top, (key, port) in links
+        Edge(source, target, 0 if key in stand_ins else port, graph.top_name(top))
+        for top, (key, port) in graph.links
+        if (source := block_of.get(top.layer)) != (target := block_of.get(key))
+        if source is not None and target is not None
     )
-    corners = lay_out({key: direction.flow(*extent) for key, extent in extents.items()}, edges, direction)
+    corners = lay_out(extents, edges, direction.spacing)
     positions = {}
     for key, node in node_of.items():
-        across, along = direction.flow(*corners[block_of[node]])
-        breadth = direction.flow(*node_size(graph.layers[node]))[0] if block_of[node] != node else None
-        inset = (extents[block_of[node]][0] - breadth) / 2 if breadth else 0
-        positions[key] = positions[node] = direction.flow(across + inset, along + offsets[node])
+        (across, along), (inset, offset) = corners[block_of[key]], offsets[node]
+        positions[key] = positions[node] = flow(across + inset, along + offset)
     return replace(arrangement, positions=positions, automatic=True)
 
 
 def _chained_to(graph: Graph, layer: int) -> int | None:
     """The layer whose one blob this layer continues in place, if no other wire comes between the two."""
-    links = graph.links_into(layer)
-    if len(links) != 1 or not is_in_place(graph.layers[layer]) or len(graph.layers[layer].bottom) > 1:
+    ends = graph.ends[layer]
+    if not ends.in_place or len(ends.bottoms) > 1 or len(links := graph.links_into(layer)) != 1:
         return None
     maker = links[0].top.layer
-    return maker if len(graph.links_from(maker)) == len(graph.layers[maker].top) == 1 else None
+    return maker if len(graph.links_from(maker)) == len(graph.ends[maker].tops) == 1 else None
 
 
 def completed(graph: Graph, arrangement: Arrangement) -> Arrangement:
@@ -148,45 +137,3 @@ def regrouped(graph: Graph, arrangement: Arrangement, groups: tuple[Group, ...])
     shown = graph.layers.keys() - changed.stand_ins(graph).keys()
     stacked = len({arrangement.positions[key] for key in shown}) < len(shown)
     return arranged(graph, changed) if arrangement.automatic or stacked else changed
-
-
-def to_json(arrangement: Arrangement, net: NetDocument) -> dict[str, Any]:
-    keys = _stored_keys(net)
-    return {
-        "version": FORMAT_VERSION,
-        "direction": arrangement.direction.value,
-        "automatic": arrangement.automatic,
-        "positions": {keys[key]: list(point) for key, point in arrangement.positions.items() if key in keys},
-        "groups": [
-            {"name": group.name, "layers": [keys[key] for key in keys if key in group.layers], "folded": group.folded}
-            for group in arrangement.groups
-        ],
-    }
-
-
-def from_json(stored: Any, net: NetDocument) -> Arrangement:
-    """Read what `to_json` gave. The net may have been edited elsewhere since, so unknown layers are passed over."""
-    ids = {name: key for key, name in _stored_keys(net).items()}
-    try:
-        if stored["version"] > FORMAT_VERSION:
-            raise BlobwireError(f"The node positions are in format {stored['version']}, from a newer Blobwire.")
-        positions = {ids[name]: (float(x), float(y)) for name, (x, y) in stored["positions"].items() if name in ids}
-        groups = tuple(
-            Group(str(group["name"]), frozenset(ids[name] for name in group["layers"] if name in ids), group["folded"])
-            for group in stored["groups"]
-        )
-        if not all(math.hypot(*point) < _FARTHEST for point in positions.values()):
-            raise ValueError
-        return Arrangement(positions, Direction(stored["direction"]), groups, bool(stored["automatic"]))
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-        raise BlobwireError("The file of node positions is damaged.") from None
-
-
-def _stored_keys(net: NetDocument) -> dict[int, str]:
-    """Identities last only while a net is open, so a file names layers, and numbers those that share a name."""
-    seen: Counter[str] = Counter()
-    keys = {}
-    for key, layer, _ in net.layers:
-        seen[layer.name] += 1
-        keys[key] = layer.name if seen[layer.name] == 1 else f"{layer.name}#{seen[layer.name]}"
-    return keys

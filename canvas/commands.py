@@ -15,7 +15,7 @@ from ..proto.errors import BlobwireError
 from .export import FORMATS, export_diagram, laid_out
 from .geometry import Direction
 from .grouping import find_blocks, grouped, ungrouped
-from .view import corner_for
+from .places import corner_for
 
 if TYPE_CHECKING:
     from .editor import NetEditor

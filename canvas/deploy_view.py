@@ -4,7 +4,7 @@ from ..engine.analysis import Facts
 from ..engine.check import Report, check_document
 from ..engine.recognition.deploy import deploy_net, prediction_layers, source_layer
 from ..proto.errors import BlobwireError
-from .graph import Graph, layer_class
+from .graph import Graph, graph_of, layer_class
 
 
 def deploy_view(graph: Graph, report: Report, facts: Facts) -> tuple[Graph, Report]:
@@ -30,4 +30,4 @@ def deploy_view(graph: Graph, report: Report, facts: Facts) -> tuple[Graph, Repo
                 texts[key] = net.format_layer(kept[-1])
                 break
     deployed = net.replace_layers(texts).remove_layers(graph.layers.keys() - ids - texts.keys())
-    return Graph(deployed), check_document(deployed, facts, [state])
+    return graph_of(deployed), check_document(deployed, facts, [state])

@@ -111,7 +111,7 @@ class NetEditor(QWidget):
     def _follow_edit(self) -> None:
         if self.view.keeps_fitted and self.model.arrangement.automatic and not self.view.is_pressed:
             self.view.keep_fitted()
-        self.minimap.redraw()
+        self.minimap.redraw_soon()
 
     def _follow_selection(self) -> None:
         selection = self.model.selection

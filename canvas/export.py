@@ -17,7 +17,7 @@ from ..proto.net_document import NetDocument
 from .arrangement import Arrangement, arranged
 from .diagram import Diagram, draw_up
 from .geometry import Direction
-from .graph import Graph
+from .graph import Graph, graph_of
 from .painting import color
 from .scene import DiagramScene
 from .theme import PAPER, Theme
@@ -35,7 +35,7 @@ def draw_net(
     net: NetDocument, path: PathLike, facts: Facts, direction: Direction = Direction.DOWN, state: NetState | None = None
 ) -> None:
     """Lay a net out and export it: the layers of one state, or all of them. Needs a QApplication."""
-    graph = Graph(net)
+    graph = graph_of(net)
     report = check_document(net, facts, state and [state])
     export_diagram(laid_out(graph, report, Arrangement(direction=direction), bool(state)), path)
 

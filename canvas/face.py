@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
 
-from .diagram import Node, Socket
 from .geometry import NODE_HEIGHT, Direction, port_offset
+from .nodes import Node, Socket
 from .painting import Kit, Lettering
 
 CHIP_WIDTH = 28

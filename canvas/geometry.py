@@ -4,6 +4,7 @@ Layout and routing work in flow coordinates, `across` and `along`, so that one a
 """
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 NODE_WIDTH = 224
@@ -31,7 +32,7 @@ class Direction(StrEnum):
 
     def flow(self, x: float, y: float) -> Point:
         """(across, along) for (x, y), and also the reverse."""
-        return (x, y) if self is Direction.DOWN else (y, x)
+        return (x, y) if self == "down" else (y, x)  # looking a member up is slow
 
     @property
     def spacing(self) -> Spacing:
@@ -50,6 +51,11 @@ class Box(NamedTuple):
     bottom: float
 
 
+def node_size(in_place: bool) -> Point:
+    return NODE_WIDTH, LINK_HEIGHT if in_place else NODE_HEIGHT
+
+
+@lru_cache(maxsize=4096)
 def port_offset(
     direction: Direction, size: Point, is_top: bool, slot: int, count: int, in_line: int | None = None
 ) -> Point:

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QApplication, QGraphicsPathItem, QGraphicsRectItem
 from ..engine.layer import Family
 from .geometry import Point
 from .graph import Link, Port
+from .items import wire_path
 from .node_item import NodeItem
 from .painting import color, pen
 from .routing import free_course
-from .scene import wire_path
 from .wiring import can_splice, refusal
 
 if TYPE_CHECKING:
@@ -212,3 +212,27 @@ class DragWire(Gesture):
         gathers = item.node.family is Family.STRUCTURE
         free = [socket for socket, _, spare in sockets if not wants_top and not socket.wired and (gathers or not spare)]
         return item, (named or free or [sockets[0][0]])[0].port
+
+
+def gesture_at(view: NetView, point: QPointF, adding: bool) -> Gesture | None:
+    """What a press of the left button begins. Some presses only select."""
+    model = view.model
+    if found := view.port_at(point):
+        _, is_top, port = found
+        shown = [link for link in view.diagram_scene.diagram.wires.values() if link.bottom == port]
+        if shown and not is_top:
+            return DragWire(view, point, shown[0].top, True, shown[0])
+        return DragWire(view, point, port, is_top, None)
+    item, frame = view.node_at(point), view.frame_at(point)
+    if layers := item.node.layers if item else tuple(frame.group.layers) if frame else ():
+        held = set(layers) <= set(model.selection)
+        if adding:
+            model.select([key for key in model.selection if key not in layers] + ([] if held else list(layers)))
+            return None
+        model.select(model.selection if held else layers)
+        return MoveNodes(view, point, item)
+    if not adding and (wire := view.wire_at(point)):
+        model.select(())
+        view.mark(wire)
+        return None
+    return BoxSelect(view, point, adding)

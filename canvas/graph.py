@@ -1,15 +1,17 @@
 """The wires of a net: which tops feed which bottoms, in every phase, stage and level at once."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..engine.layer import Layer, Ports
 from ..engine.layers import layer_types
 from ..engine.state import is_included, net_state
+from ..proto.blocks import Block
 from ..proto.messages import TEST, TRAIN, LayerParameter, NetState
-from ..proto.net_document import NetDocument
+from ..proto.net_document import DocumentLayer, NetDocument
 
 _MOST_VARIANTS = 8  # of stages, and of levels
 _ANY_PORTS = Ports(("blob",), optional=1, more=True)
@@ -41,37 +43,66 @@ def is_in_place(layer: LayerParameter, position: int = 0) -> bool:
     return position < min(len(layer.top), len(layer.bottom)) and layer.top[position] == layer.bottom[position] != ""
 
 
+class Ends(NamedTuple):
+    """A layer's ports with their blob names, as plain values, which are much quicker to read than its message."""
+
+    bottoms: dict[Port, str]
+    tops: dict[Port, str]
+    in_place: bool
+    has_rules: bool
+
+
+_known_ends: WeakKeyDictionary[Block, Ends] = WeakKeyDictionary()
+
+
+def _ends_of(layer: DocumentLayer) -> Ends:
+    key, message, block = layer
+    if block and (known := _known_ends.get(block)):
+        return known
+    bottoms, tops = ({Port(key, n): name for n, name in enumerate(names)} for names in (message.bottom, message.top))
+    ends = Ends(bottoms, tops, is_in_place(message), bool(message.include or message.exclude))
+    if block and block.layer is message:  # an old layer's upgrade depends on its neighbours
+        _known_ends[block] = ends
+    return ends
+
+
+@lru_cache(maxsize=4)
+def graph_of(net: NetDocument) -> "Graph":
+    """The steps of one edit ask for the same few graphs."""
+    return Graph(net)
+
+
 class Graph:
     """A set of states is a bit mask over `states`. Each layer has one, and so has each link."""
 
     def __init__(self, net: NetDocument) -> None:
         self.net = net
         self.layers = {layer.id: layer.message for layer in net.layers}
-        ruled = {key: layer for key, layer in self.layers.items() if layer.include or layer.exclude}
+        self.ends = {layer.id: _ends_of(layer) for layer in net.layers}
+        ruled = {key: self.layers[key] for key, ends in self.ends.items() if ends.has_rules}
         self.states = _distinct_states(net, list(ruled.values()))
-        self.everywhere = (1 << len(self.states)) - 1
-        self.masks = dict.fromkeys(self.layers, self.everywhere)
+        self.masks = masks = dict.fromkeys(self.layers, (1 << len(self.states)) - 1)
         for key, layer in ruled.items():
-            self.masks[key] = sum(is_included(layer, state) << bit for bit, state in enumerate(self.states))
+            masks[key] = sum(is_included(layer, state) << bit for bit, state in enumerate(self.states))
         self.links: dict[Link, int] = {}
         makers: dict[str, list[Port]] = defaultdict(list)
-        for key, layer in self.layers.items():
-            for position, name in enumerate(layer.bottom):
-                unfed = self.masks[key] if name else 0
+        for key, (bottoms, tops, _, _) in self.ends.items():
+            for bottom, name in bottoms.items():
+                unfed = masks[key] if name else 0
                 for top in reversed(makers[name]):
-                    if shared := unfed & self.masks[top.layer]:
-                        self.links[Link(top, Port(key, position))] = shared
+                    if shared := unfed & masks[top.layer]:
+                        self.links[Link(top, bottom)] = shared
                         unfed &= ~shared
                     if not unfed:
                         break
-            for position, name in enumerate(layer.top):
-                makers[name].append(Port(key, position))
+            for top, name in tops.items():
+                makers[name].append(top)
 
     def links_into(self, layer: int) -> list[Link]:
-        return self._ends[0].get(layer, [])
+        return self._by_layer[0].get(layer, [])
 
     def links_from(self, layer: int) -> list[Link]:
-        return self._ends[1].get(layer, [])
+        return self._by_layer[1].get(layer, [])
 
     def feeding(self, bottom: Port) -> list[Link]:
         return [link for link in self.links_into(bottom.layer) if link.bottom == bottom]
@@ -80,8 +111,7 @@ class Graph:
         return [link for link in self.links_from(top.layer) if link.top == top]
 
     def top_name(self, top: Port) -> str:
-        tops = self.layers[top.layer].top
-        return tops[top.position] if top.position < len(tops) else ""
+        return self.ends[top.layer].tops.get(top, "")
 
     def route(self, start: int, goal: int) -> list[int] | None:
         """The layers along the shortest run of wires from one layer to another, if there is one."""
@@ -107,7 +137,7 @@ class Graph:
         return found - {layer}
 
     @cached_property
-    def _ends(self) -> tuple[dict[int, list[Link]], dict[int, list[Link]]]:
+    def _by_layer(self) -> tuple[dict[int, list[Link]], dict[int, list[Link]]]:
         into, out_of = defaultdict(list), defaultdict(list)
         for link in self.links:
             into[link.bottom.layer].append(link)
@@ -122,4 +152,4 @@ def _distinct_states(net: NetDocument, ruled: list[LayerParameter]) -> list[NetS
     levels = [0, *(rule.min_level for rule in rules)]
     levels += [rule.max_level + step for rule in rules if rule.HasField("max_level") for step in (0, 1)]
     variants = product(list(dict.fromkeys(levels))[:_MOST_VARIANTS], list(dict.fromkeys(stages))[:_MOST_VARIANTS])
-    return [net_state(net.message, phase, level, names) for level, names in variants for phase in (TRAIN, TEST)]
+    return [net_state(net.header, phase, level, names) for level, names in variants for phase in (TRAIN, TEST)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from .geometry import ARROW_ROOM, WIRE_PITCH, Direction, Point, Spacing
+from .geometry import ARROW_ROOM, WIRE_PITCH, Point, Spacing
 
 _LONGEST_CENTRED_BLOCK = 6
 _FEWEST_HEADS = 3
@@ -37,26 +37,25 @@ class _Path:
     contour: dict[int, Point] = field(default_factory=dict)  # of it and its children, for each rank
 
 
-def lay_out(sizes: Mapping[int, Point], edges: Iterable[Edge], direction: Direction) -> dict[int, Point]:
-    """The top left corner of each node. `sizes` is in running order; edges against that order are ignored."""
+def lay_out(sizes: Mapping[int, Point], edges: Iterable[Edge], spacing: Spacing) -> dict[int, Point]:
+    """Each node's corner, in flow coordinates. `sizes` is in running order; edges against that order are ignored."""
     if not sizes:
         return {}
-    flow = {node: direction.flow(*size) for node, size in sizes.items()}
-    edges, spacing = list(edges), direction.spacing
-    layout = _Layout(flow, edges, spacing)
+    edges = list(edges)
+    layout = _Layout(sizes, edges, spacing)
     # Each head of a detector takes up one rank, as a single tall block.
-    blocks, inside = dict(flow), {node: (node, 0.0) for node in flow}
+    blocks, inside = dict(sizes), {node: (node, 0.0) for node in sizes}
     for first, *rest in (head for heads in layout.heads.values() for head in heads):
         for node in rest:
             inside[node] = first, blocks[first][1] + spacing.rank
             blocks[first] = blocks[first][0], inside[node][1] + blocks.pop(node)[1]
-    if len(blocks) < len(flow):
+    if len(blocks) < len(sizes):
         outer = (edge._replace(source=inside[edge.source][0]) for edge in edges if edge.target in blocks)
         layout = _Layout(blocks, outer, spacing)
     across = layout.across()
     tops = layout.along(across)
     return {
-        node: direction.flow(round(across[block] - flow[node][0] / 2), round(tops[block] + offset))
+        node: (round(across[block] - sizes[node][0] / 2), round(tops[block] + offset))
         for node, (block, offset) in inside.items()
     }
 

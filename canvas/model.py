@@ -1,35 +1,23 @@
-"""The editing model: a net, its solver and its arrangement under one undo history. Every panel is a view of it."""
+"""The editing model: every change that the canvas, the forms and the text panes can ask for."""
 
-import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import wraps
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QUndoStack
-
-from ..engine.analysis import LayerReport
-from ..engine.check import Report, apply_fix, check_document
+from ..engine.check import apply_fix
 from ..engine.problems import Problem, counted
-from ..proto.document import Field, SolverDocument
+from ..proto.document import Field
 from ..proto.errors import BlobwireError
 from ..proto.field_edits import field_path
 from ..proto.legacy_text import upgraded_document
-from ..proto.messages import NetState
 from ..proto.net_document import NetDocument
 from . import arrangement as arranging
 from . import naming, pasting, wiring
-from .arrangement import Arrangement, Group
-from .deploy_view import deploy_view
-from .facts import BackgroundFacts
+from .arrangement import Group
 from .geometry import Direction, Point
-from .graph import Graph, Link, Port
-from .history import Snapshot, Step
-
-_UNDO_STEPS = 1000
-_MERGE_PAUSE_SECONDS = 1.5
+from .graph import Graph, Link, Port, graph_of
+from .state import EditorState
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -49,104 +37,8 @@ def _edit(method: Callable[Concatenate["EditorModel", P], R]) -> Callable[Concat
     return guarded
 
 
-class EditorModel(QObject):
-    """Layers are named by their identity, `net.layers[i].id`. Signals come once all the attributes are up to date."""
-
-    loaded = Signal()
-    net_changed = Signal()
-    solver_changed = Signal()
-    report_changed = Signal()  # after an edit, and when facts about the data arrive or the view changes
-    selection_changed = Signal()
-    changed = Signal()  # last, after any of the above but the selection, and when nodes move
-    refused = Signal(str)
-    noticed = Signal(str)  # something that an edit did, which the user might not expect
-
-    def __init__(self, parent: QObject | None = None) -> None:
-        super().__init__(parent)
-        self.undo_stack = QUndoStack(self)
-        self.undo_stack.setUndoLimit(_UNDO_STEPS)
-        self.facts = BackgroundFacts(self)
-        self.facts.found.connect(self._check_again)
-        self.selection: tuple[int, ...] = ()
-        self.view: NetState | None = None  # None shows every layer
-        self.shows_deploy = False  # then `view` is the state that the deploy net is derived from
-        self.was_upgraded = False
-        self._now = Snapshot(NetDocument(), SolverDocument(), Arrangement())
-        self.graph = Graph(self.net)
-        self.report = self._check()
-        self._burst, self._last_edit = 0, 0.0
-
-    # State
-
-    @property
-    def net(self) -> NetDocument:
-        return self._now.net
-
-    @property
-    def solver(self) -> SolverDocument:
-        return self._now.solver
-
-    @property
-    def arrangement(self) -> Arrangement:
-        return self._now.arrangement
-
-    @property
-    def problems(self) -> list[Problem]:
-        return self.report.problems
-
-    @property
-    def shown(self) -> tuple[Graph, Report]:
-        """What the canvas draws: the net itself, or the deploy net that it gives."""
-        if self.shows_deploy:
-            return deploy_view(self.graph, self.report, self.facts)
-        return self.graph, self.report
-
-    def layer_report(self, layer: int) -> LayerReport | None:
-        return self.report.layer(self.net.index[layer])
-
-    def layer_of(self, problem: Problem) -> int | None:
-        return None if problem.index is None else self.net.layers[problem.index].id
-
-    def positions_json(self) -> dict[str, Any]:
-        return arranging.to_json(self.arrangement, self.net)
-
-    def load(
-        self,
-        net: NetDocument,
-        solver: SolverDocument | None = None,
-        folder: Path | None = None,
-        positions: Mapping[str, Any] | None = None,
-    ) -> None:
-        """Start a new history. `positions` is what `positions_json` gave; if it is unfit, BlobwireError is raised."""
-        modern = upgraded_document(net)
-        arrangement = arranging.from_json(positions, modern) if positions else Arrangement()
-        self.was_upgraded = modern is not net
-        self.facts.folder = folder
-        self.facts.forget()
-        self.view, self.shows_deploy = None, False
-        self.select(())
-        self.undo_stack.clear()
-        self.graph = Graph(modern)
-        place = arranging.arranged if arrangement.automatic else arranging.completed
-        self._show(Snapshot(modern, solver or SolverDocument(), place(self.graph, arrangement)))
-        self.loaded.emit()
-
-    def refresh_facts(self, folder: Path | None = None) -> None:
-        """Look at the data again, after it changed on disk or the net moved to another `folder`."""
-        self.facts.folder = folder or self.facts.folder
-        self.facts.forget()
-        self._check_again()
-
-    def select(self, layers: Iterable[int]) -> None:
-        selection = tuple(layer for layer in dict.fromkeys(layers) if layer in self.graph.layers)
-        if selection != self.selection:
-            self.selection = selection
-            self.selection_changed.emit()
-
-    def set_view(self, state: NetState | None, deploy: bool = False) -> None:
-        """Show and check one state, or with None every layer. With `deploy`, show only what predicts in that state."""
-        self.view, self.shows_deploy = state, deploy and state is not None
-        self._check_again()
+class EditorModel(EditorState):
+    """Each edit is one undo step. Layers are named by their identity, `net.layers[i].id`."""
 
     # Text and fields. With `merge`, quick repeats of the same edit are one undo step.
 
@@ -154,7 +46,7 @@ class EditorModel(QObject):
     def set_net_text(self, text: str, merge: bool = True) -> None:
         net = self.net.with_typed_text(text)
         arrangement = self.arrangement
-        if arrangement.automatic and (graph := Graph(net)).links.keys() - self.graph.links.keys():
+        if arrangement.automatic and (graph := graph_of(net)).links.keys() - self.graph.links.keys():
             arrangement = arranging.arranged(graph, arrangement)
         self.commit("Edit the net's text", net, arrangement=arrangement, merge_key="net" if merge else None)
 
@@ -214,18 +106,18 @@ class EditorModel(QObject):
     @_edit
     def prepend_layer(self, type_name: str, bottom: Port, position: Point | None = None) -> int:
         net, layer = wiring.add_layer(self._editable, type_name)
-        return self._added(type_name, wiring.wire(Graph(net), Link(Port(layer, 0), bottom)), layer, position)
+        return self._added(type_name, wiring.wire(graph_of(net), Link(Port(layer, 0), bottom)), layer, position)
 
     @_edit
     def insert_layer(self, type_name: str, link: Link, position: Point | None = None) -> int:
         net, layer = wiring.add_layer(self._editable, type_name, after=link.top.layer)
-        net = wiring.splice(Graph(net), layer, [link])
+        net = wiring.splice(graph_of(net), layer, [link])
         return self._added(type_name, net, layer, None if self.arrangement.automatic else position)
 
     @_edit
     def splice(self, layer: int, link: Link, position: Point) -> None:
         """Put a layer that is already there into a wire."""
-        graph = Graph(wiring.splice(self._editable, layer, [link]))
+        graph = graph_of(wiring.splice(self._editable, layer, [link]))
         arrangement = self.arrangement.moved({layer: position})
         arrangement = arrangement.moved(arranging.make_room(graph, arrangement, layer))
         self.commit("Insert layer", graph.net, arrangement=arrangement)
@@ -240,7 +132,7 @@ class EditorModel(QObject):
 
     @_edit
     def delete(self, layers: Collection[int], rejoin: bool = False) -> None:
-        graph = Graph(wiring.delete(self._editable, layers, rejoin))
+        graph = graph_of(wiring.delete(self._editable, layers, rejoin))
         closes_up = self.arrangement.automatic and (rejoin or len(graph.links) >= len(self.graph.links) - len(layers))
         arrangement = arranging.arranged(graph, self.arrangement) if closes_up else None
         self.commit(f"Delete {counted(len(layers), 'layer')}", graph.net, arrangement=arrangement)
@@ -254,7 +146,7 @@ class EditorModel(QObject):
         net, solver, layers, remarks = pasting.paste(self._editable, self.solver, text)
         arrangement = None
         if layers and position is not None and not self.arrangement.automatic:
-            arrangement = arranging.placed_at(Graph(net), self.arrangement, layers, position)
+            arrangement = arranging.placed_at(graph_of(net), self.arrangement, layers, position)
         self.commit(label, net, solver, arrangement)
         self.select(layers or self.selection)
         if remarks:
@@ -273,64 +165,20 @@ class EditorModel(QObject):
     def set_groups(self, label: str, groups: Iterable[Group]) -> None:
         self.commit(label, arrangement=arranging.regrouped(self.graph, self.arrangement, tuple(groups)))
 
-    def commit(
-        self,
-        label: str,
-        net: NetDocument | None = None,
-        solver: SolverDocument | None = None,
-        arrangement: Arrangement | None = None,
-        merge_key: Hashable = None,
-    ) -> None:
-        """Make any change as one undo step. New layers are given places."""
-        net, arrangement = net or self.net, arrangement or self.arrangement
-        if net.index.keys() - arrangement.positions.keys():
-            arrangement = arranging.completed(Graph(net), arrangement)
-        after = Snapshot(net, solver or self.solver, arrangement)
-        if after.same_as(self._now):
-            return
-        self._burst += time.monotonic() - self._last_edit > _MERGE_PAUSE_SECONDS
-        self.undo_stack.push(Step(label, self._now, after, self._show, merge_key and (merge_key, self._burst)))
-        self._last_edit = time.monotonic()
-
     @property
     def _editable(self) -> Graph:
         """Old `layers` blocks that were typed into the text are upgraded by the first edit that needs them."""
-        return Graph(upgraded_document(self.net)) if self.net.is_legacy else self.graph
+        return graph_of(upgraded_document(self.net)) if self.net.is_legacy else self.graph
 
     def _added(self, type_name: str, net: NetDocument, layer: int, position: Point | None) -> int:
         arrangement = None
         if position is not None:
             arrangement = self.arrangement.moved({layer: position})
-            if (graph := Graph(net)).links_into(layer) and graph.links_from(layer):
+            if (graph := graph_of(net)).links_into(layer) and graph.links_from(layer):
                 arrangement = arrangement.moved(arranging.make_room(graph, arrangement, layer))
         self.commit(f"Add {type_name}", net, arrangement=arrangement)
         self.select([layer])
         return layer
-
-    def _show(self, snapshot: Snapshot) -> None:
-        before, self._now = self._now, snapshot
-        new_net, new_solver = snapshot.net is not before.net, snapshot.solver is not before.solver
-        if self.graph.net is not snapshot.net:
-            self.graph = Graph(snapshot.net)
-        if new_net or new_solver:
-            self.report = self._check()
-        self.select(self.selection)
-        if new_net:
-            self.net_changed.emit()
-        if new_solver:
-            self.solver_changed.emit()
-        if new_net or new_solver:
-            self.report_changed.emit()
-        self.changed.emit()
-
-    def _check(self) -> Report:
-        states = None if self.view is None else [self.view]
-        return check_document(self.net, self.facts, states, self.solver if self.solver.text.strip() else None)
-
-    def _check_again(self) -> None:
-        self.report = self._check()
-        self.report_changed.emit()
-        self.changed.emit()
 
 
 def _setting(field: Field, value: Any) -> str:

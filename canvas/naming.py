@@ -6,7 +6,7 @@ from itertools import count
 
 from ..proto.errors import BlobwireError
 from ..proto.net_document import NetDocument
-from .graph import Graph, Port, is_in_place
+from .graph import Graph, Port, graph_of, is_in_place
 
 
 def unique_name(wanted: str, taken: Container[str]) -> str:
@@ -18,8 +18,8 @@ def unique_name(wanted: str, taken: Container[str]) -> str:
     return next(name for later in count(number + 1) if (name := f"{stem}{later}") not in taken)
 
 
-def blob_names(net: NetDocument) -> set[str]:
-    return {name for layer in net.layers for name in (*layer.message.bottom, *layer.message.top)}
+def blob_names(graph: Graph) -> set[str]:
+    return {name for ends in graph.ends.values() for side in (ends.bottoms, ends.tops) for name in side.values()}
 
 
 def layer_names(net: NetDocument) -> set[str]:
@@ -32,18 +32,18 @@ def rename_blob(net: NetDocument, old: str, new: str) -> NetDocument:
     if not new.strip():
         raise BlobwireError("A blob needs a name.")
     # Taking a name is fine where that joins nothing that runs together, as for a TRAIN and a TEST data layer.
-    graph = Graph(net)
+    graph = graph_of(net)
     made = dict.fromkeys((old, new), 0)
-    for key, layer in graph.layers.items():
-        for name in made.keys() & layer.top:
+    for key, ends in graph.ends.items():
+        for name in made.keys() & ends.tops.values():
             made[name] |= graph.masks[key]
     if made[old] & made[new]:
         raise BlobwireError(f'There is already a blob called "{new}".')
     return net.set_in_layers(
         (key, (side, position), new)
-        for key, layer in graph.layers.items()
-        for side in ("bottom", "top")
-        for position, name in enumerate(getattr(layer, side))
+        for ends in graph.ends.values()
+        for side, names in (("bottom", ends.bottoms), ("top", ends.tops))
+        for (key, position), name in names.items()
         if name == old
     )
 
@@ -60,4 +60,4 @@ def rename_layer(graph: Graph, layer_id: int, new: str) -> NetDocument:
         raise BlobwireError(f'There is already a layer called "{new}".')
     net = graph.net.set_in_layer(layer_id, "name", new)
     named_after = layer.name and graph.top_name(Port(layer_id, 0)) == layer.name and not is_in_place(layer)
-    return rename_blob(net, layer.name, new) if named_after and new not in blob_names(net) else net
+    return rename_blob(net, layer.name, new) if named_after and new not in blob_names(graph) else net

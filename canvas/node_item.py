@@ -8,10 +8,10 @@ from PySide6.QtGui import QPainter, QPainterPath, QPolygonF
 from PySide6.QtWidgets import QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
 from ..engine.problems import Severity
-from .diagram import Node, Socket
 from .face import CHIP_WIDTH, Face, Label, Text
 from .geometry import NODE_HEIGHT, Direction, Point, port_offset
 from .graph import Port
+from .nodes import Node, Socket
 from .painting import Kit, color, glyph, mix, pen
 from .theme import FAMILY_ICONS, Theme
 
@@ -58,9 +58,9 @@ class NodeItem(QGraphicsRectItem):
         self.setRect(-12, -12, width + 12 + beside, height + 12 + below)  # with room for labels, ports and marks
         self.update()
 
-    def join(self, before: bool, after: bool) -> None:
-        if self.joined != (before, after):
-            self.joined = before, after
+    def join(self, before: bool, after: bool, in_line: int | None) -> None:
+        if self.joined != (before, after) or self.in_line != in_line:
+            self.joined, self.in_line = (before, after), in_line
             self.update()
 
     @property

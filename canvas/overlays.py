@@ -14,6 +14,7 @@ from .viewport import Viewport
 
 _MOST_CHOICES = 200
 _ROWS = 9
+_MINIMAP_LAG_MS = 120
 
 
 class Toast(QLabel):
@@ -147,12 +148,19 @@ class Minimap(QWidget):
         self.view = view
         self.wanted = True
         self._picture: QPixmap | None = None
+        self._outdated = QTimer(self, singleShot=True, interval=_MINIMAP_LAG_MS)
+        self._outdated.timeout.connect(self.redraw)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Minimap")
         self.hide()
 
     def redraw(self) -> None:
         self._picture = None
+        self.follow()
+
+    def redraw_soon(self) -> None:
+        """After an edit, which the canvas shows first."""
+        self._outdated.start()
         self.follow()
 
     def follow(self) -> None:

@@ -13,7 +13,7 @@ from ..proto.limits import MAX_MISTAKES
 from ..proto.net_document import NetDocument
 from ..proto.syntax import plain_text
 from ..proto.values import Raw
-from .graph import Graph, Link, Port, is_in_place
+from .graph import Graph, Link, Port, graph_of, is_in_place
 from .naming import blob_names, layer_names, unique_name
 from .rewiring import producers_first
 
@@ -77,8 +77,8 @@ def _with_layers(graph: Graph, clip: NetDocument) -> tuple[NetDocument, list[int
     start = len(graph.layers)
     net = graph.net.insert_layers(start, [clip.layer_text(key).strip("\r\n") for key in clip.index])
     pasted = list(net.index)[start:]
-    net = net.set_in_layers(_renamings(Graph(net), pasted))
-    return _feed_dangling_bottoms(Graph(net), pasted), pasted
+    net = net.set_in_layers(_renamings(graph_of(net), pasted))
+    return _feed_dangling_bottoms(graph_of(net), pasted), pasted
 
 
 def _repaired_layers(page: NetDocument) -> tuple[NetDocument, int]:
@@ -105,7 +105,7 @@ def _renamings(graph: Graph, pasted: list[int]) -> list[tuple[int, tuple[str], o
         layer, mask = graph.layers[key], graph.masks[key]
         named[layer.name] = named.get(layer.name, 0) | mask
         made.update({top: made.get(top, 0) | mask for top in layer.top if top not in layer.bottom})
-    taken = layer_names(graph.net) | blob_names(graph.net)
+    taken = layer_names(graph.net) | blob_names(graph)
 
     def fresh(name: str) -> str:
         taken.add(name := unique_name(name, taken))
@@ -149,5 +149,5 @@ def _feed_dangling_bottoms(graph: Graph, pasted: list[int]) -> NetDocument:
                 unfed = graph.masks[key] & ~sum(graph.links[link] for link in graph.feeding(bottom))
                 if unfed & graph.masks[top.layer] and not graph.route(key, top.layer):
                     order = producers_first(list(graph.layers), [*graph.links, Link(top, bottom)])
-                    graph = Graph(graph.net.reorder_layers(order))
+                    graph = graph_of(graph.net.reorder_layers(order))
     return graph.net

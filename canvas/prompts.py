@@ -12,8 +12,9 @@ from ..engine.layer import Family, Layer
 from ..engine.layers import layer_types
 from .graph import Link, Port, layer_class
 from .overlays import Choice, Picker
+from .places import corner_for
 from .theme import FAMILY_ICONS
-from .view import NetView, corner_for
+from .view import NetView
 
 # Among equal matches, the layers that people reach for most come first.
 _COMMON = ("Convolution", "Pooling", "ReLU", "InnerProduct", "Data", "SoftmaxWithLoss", "Accuracy", "Dropout")

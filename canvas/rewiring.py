@@ -5,13 +5,13 @@ changes as little as it can: layers and blobs that the change does not reach kee
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ..proto.errors import BlobwireError
 from ..proto.messages import LayerParameter
 from ..proto.net_document import NetDocument
-from .graph import Graph, Link, Port, declared_ports, is_in_place, layer_class
+from .graph import Graph, Link, Port, declared_ports, graph_of, is_in_place, layer_class
 from .naming import blob_names, unique_name
 
 # Caffe's gradients go wrong when a layer overwrites a blob that its maker reads again on the way back.
@@ -34,20 +34,24 @@ def rewire(graph: Graph, links: Mapping[Link, int], removed: Iterable[int] = ())
     The links must hold no cycle. Raises BlobwireError if no choice of names gives them.
     """
     gone = set(removed)
-    links = {link: mask for link, mask in links.items() if not {link.top.layer, link.bottom.layer} & gone}
+    if gone:
+        links = {link: mask for link, mask in links.items() if not {link.top.layer, link.bottom.layer} & gone}
     order = producers_first([key for key in graph.layers if key not in gone], links)
     for thorough in (False, True):
         changes = _Naming(graph, links, order, thorough).changes()
-        net = graph.net.remove_layers(gone).set_in_layers(changes).reorder_layers(order)
-        made = {(link.top, link.bottom.layer) for link in Graph(net).links}
-        if all((link.top, link.bottom.layer) in made for link in links):
+        net = (graph.net.remove_layers(gone) if gone else graph.net).set_in_layers(changes).reorder_layers(order)
+        made = graph_of(net)
+        shifted = links.keys() - made.links.keys()  # bottoms close up when one goes
+        if all(any(top == link.top for top, _ in made.links_into(link.bottom.layer)) for link in shifted):
             return net
     raise BlobwireError("Prototxt cannot say that: two layers that run together would have to share one blob name.")
 
 
-def producers_first(layers: list[int], links: Iterable[Link]) -> list[int]:
+def producers_first(layers: list[int], links: Collection[Link]) -> list[int]:
     """The layers in their order, except that one moves up where an earlier layer needs it."""
     place = {layer: index for index, layer in enumerate(layers)}
+    if all(place[top.layer] < place[bottom.layer] for top, bottom in links):
+        return layers
     needs = defaultdict(list)
     for link in sorted(links, key=lambda link: -place[link.top.layer]):
         needs[link.bottom.layer].append(link.top.layer)
@@ -72,18 +76,24 @@ class _Blob:
 class _Naming:
     def __init__(self, graph: Graph, links: Mapping[Link, int], order: list[int], thorough: bool) -> None:
         self.graph, self.links, self.order = graph, links, order
-        self.sources: dict[Port, list[Port]] = defaultdict(list)
-        self.readers: dict[Port, list[Link]] = defaultdict(list)
-        for link in links:
-            self.sources[link.bottom].append(link.top)
-            self.readers[link.top].append(link)
         changed = graph.links.keys() | links.keys() if thorough else graph.links.keys() ^ links.keys()
         self.touched_tops = {link.top for link in changed}
         self.touched_bottoms = {link.bottom for link in changed}
-        counts = {key: len(graph.layers[key].top) for key in order}
-        for key, position in self.readers:
-            counts[key] = max(counts[key], position + 1)
-        self.tops = [Port(key, position) for key, count in counts.items() for position in range(count)]
+        # Blobs of other names can neither be joined to these nor clash with them.
+        names = {"", *map(graph.top_name, self.touched_tops)}
+        for ends in (graph.ends[bottom.layer] for bottom in self.touched_bottoms):
+            names.update(ends.bottoms.values(), ends.tops.values())
+        tops = {top for key in order for top, name in graph.ends[key].tops.items() if name in names}
+        self.sources: dict[Port, list[Port]] = defaultdict(list)
+        self.readers: dict[Port, list[Link]] = defaultdict(list)
+        for link in links:
+            if link.top in tops or link.top in self.touched_tops:
+                self.sources[link.bottom].append(link.top)
+                self.readers[link.top].append(link)
+        for key, position in self.readers:  # a wire may start at a top that is not written yet
+            tops.update(Port(key, new) for new in range(len(graph.ends[key].tops), position + 1))
+        place = {key: index for index, key in enumerate(order)}
+        self.tops = sorted(tops, key=lambda top: (place[top.layer], top.position))
         self.in_place = set(filter(self._works_in_place, self.tops))
         self.touched_tops |= {top for top in self.tops if (top in self.in_place) != self._was_in_place(top)}
 
@@ -148,7 +158,7 @@ class _Naming:
                 unnamed.append(blob)
             else:
                 users[self.graph.top_name(blob.tops[0])].append(blob)
-        taken = blob_names(self.graph.net)
+        taken = blob_names(self.graph)
         tops, bottoms = {}, {}
         for blob in sorted(unnamed, key=lambda blob: (not self._own_names(blob), -len(blob.bottoms))):
             layer = self.graph.layers[blob.tops[0].layer]

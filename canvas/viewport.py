@@ -3,7 +3,7 @@
 import math
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QNativeGestureEvent, QPainter, QPolygonF, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtGui import QNativeGestureEvent, QPainter, QPen, QPolygonF, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
 from .node_item import FULL_DETAIL
@@ -142,7 +142,9 @@ class Viewport(QGraphicsView):
         dots = QPolygonF([QPointF(x, 0) for x in columns])
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(pen(self.theme.grid, round(1.6 * self.devicePixelRatioF()), cosmetic=True))
+        dot = QPen(pen(self.theme.grid, round(1.6 * self.devicePixelRatioF()), cosmetic=True))
+        dot.setCapStyle(Qt.PenCapStyle.SquareCap)  # round ones take several times as long
+        painter.setPen(dot)
         for y in rows:
             painter.drawPoints(dots.translated(0, y))
         painter.restore()

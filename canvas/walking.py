@@ -1,9 +1,26 @@
-"""Where the arrow keys lead."""
+"""What the arrow keys do."""
 
 from .diagram import Diagram
+from .model import EditorModel
+
+_NUDGE = 12
 
 
-def neighbour(diagram: Diagram, current: int | None, step: tuple[int, int]) -> int | None:
+def nudge(model: EditorModel, step: tuple[int, int]) -> None:
+    positions, dx, dy = model.arrangement.positions, step[0] * _NUDGE, step[1] * _NUDGE
+    if moved := {key: (positions[key][0] + dx, positions[key][1] + dy) for key in model.selection}:
+        model.move(moved, merge=True)
+
+
+def walk(model: EditorModel, diagram: Diagram, step: tuple[int, int], extend: bool) -> None:
+    selection = model.selection
+    key = _neighbour(diagram, diagram.node_of.get(selection[-1]) if selection else None, step)
+    if key is not None:
+        layers = diagram.nodes[key].layers
+        model.select([*(layer for layer in selection if extend and layer not in layers), *layers])
+
+
+def _neighbour(diagram: Diagram, current: int | None, step: tuple[int, int]) -> int | None:
     """The next node in a direction on the screen: one that is wired to this one if there is any, else the nearest."""
     if current is None:
         return next(iter(diagram.nodes), None)

@@ -9,7 +9,7 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
 from ..proto.net_document import NetDocument
 from ..proto.prototxt import parse
-from .graph import Graph, Link, Port, declared_ports, is_in_place
+from .graph import Graph, Link, Port, declared_ports, graph_of, is_in_place
 from .naming import blob_names, layer_names, unique_name
 from .rewiring import rewire
 
@@ -72,7 +72,7 @@ def _twins(graph: Graph, link: Link) -> list[Link]:
 def unwire(graph: Graph, doomed: Collection[Link]) -> NetDocument:
     """Remove wires. Where a shared blob name would bring one back, its bottom loses its other wires too."""
     net = rewire(graph, _without(graph, doomed))
-    left = Graph(net)
+    left = graph_of(net)
     if stuck := [link for link in doomed if link in left.links and len(graph.feeding(link.bottom)) > 1]:
         return rewire(graph, _without(graph, {*doomed, *(old for link in stuck for old in graph.feeding(link.bottom))}))
     return net
@@ -112,6 +112,9 @@ def add_layer(graph: Graph, type_name: str, after: int | None = None) -> tuple[N
     """Add an unwired layer with its type's starting settings. Gives its identity too."""
     net = graph.net
     layer = new_layer(graph, type_name)
+    if (partner := _training_data(graph, layer)) is not None:
+        _make_test_data(layer, graph.layers[partner])
+        net = net.set_in_layer(partner, "include[0].phase", TRAIN)
     if after is not None:
         index = net.index[after] + 1
     elif declared_ports(layer)[0].names:
@@ -127,7 +130,7 @@ def add_layer(graph: Graph, type_name: str, after: int | None = None) -> tuple[N
 def append(graph: Graph, type_name: str, top: Port, branch: bool = False) -> tuple[NetDocument, int]:
     """Add a layer that reads a top. Unless it is a `branch` or a loss, it goes between the top and its readers."""
     net, layer_id = add_layer(graph, type_name, after=top.layer)
-    added = Graph(net)
+    added = graph_of(net)
     kind = layer_types()[type_name]
     if not kind.bottoms.names:
         return add_layer(graph, type_name)
@@ -136,7 +139,7 @@ def append(graph: Graph, type_name: str, top: Port, branch: bool = False) -> tup
     net = wire(added, Link(top, Port(layer_id, 0)))
     if kind.bottoms.names[1:2] in (("label",), ("labels",)):
         for label in _label_tops(graph):
-            if not refusal(added := Graph(net), link := Link(label, Port(layer_id, 1))):
+            if not refusal(added := graph_of(net), link := Link(label, Port(layer_id, 1))):
                 net = wire(added, link)
     return net, layer_id
 
@@ -146,7 +149,7 @@ def new_layer(graph: Graph, type_name: str) -> LayerParameter:
         raise BlobwireError(f'There is no layer type "{type_name}".')
     kind = layer_types()[type_name]
     layer = parse(kind.starter, LayerParameter)
-    blobs = blob_names(graph.net)
+    blobs = blob_names(graph)
     stem = kind.short_name or type_name.lower()
     numbered = kind.bottoms.names and kind.family is not Family.LOSS and type_name != "Softmax"
     layer.name = unique_name(f"{stem}1" if numbered else stem, layer_names(graph.net) | blobs)
@@ -157,25 +160,35 @@ def new_layer(graph: Graph, type_name: str) -> LayerParameter:
         tops = ["data", "label"][: 1 if kind.tops.more else len(kind.tops.names)]
     for name in () if layer.top else tops:
         layer.top.append(unique_name(name, blobs | set(layer.top)))
-    if not kind.bottoms.names:
-        _pair_with_training_data(graph, layer)
     return layer
 
 
-def _pair_with_training_data(graph: Graph, layer: LayerParameter) -> None:
-    """A data layer that joins a net with data for TRAIN alone is meant for TEST: the same blobs, prepared alike."""
-    sources = [other for other in graph.layers.values() if not declared_ports(other)[0].names]
-    if len(sources) == 1 and sources[0].type == layer.type and list(sources[0].include) == [NetStateRule(phase=TRAIN)]:
-        layer.top[:] = sources[0].top
-        del layer.include[:]
-        layer.include.add(phase=TEST)
-        if sources[0].HasField("transform_param"):
-            layer.transform_param.CopyFrom(sources[0].transform_param)
-            layer.transform_param.ClearField("mirror")
-        start, found, end = sources[0].data_param.source.rpartition("train")
-        if found:
-            layer.data_param.source = f"{start}test{end}"
-            layer.data_param.batch_size = _TEST_BATCH
+def _training_data(graph: Graph, layer: LayerParameter) -> int | None:
+    """A second data layer of the same type is meant for TEST, and the first for TRAIN. This gives the first."""
+    if declared_ports(layer)[0].names:
+        return None
+    sources = {key: other for key, other in graph.layers.items() if not declared_ports(other)[0].names}
+    if len(sources) != 1:
+        return None
+    ((key, first),) = sources.items()
+    trains = list(first.include) == [NetStateRule(phase=TRAIN)] or (
+        len(first.top) > 1 and not graph.ends[key].has_rules
+    )
+    return key if trains and first.type == layer.type else None
+
+
+def _make_test_data(layer: LayerParameter, training: LayerParameter) -> None:
+    """The same blobs, prepared alike."""
+    layer.top[:] = training.top
+    del layer.include[:]
+    layer.include.add(phase=TEST)
+    if training.HasField("transform_param"):
+        layer.transform_param.CopyFrom(training.transform_param)
+        layer.transform_param.ClearField("mirror")
+    start, found, end = training.data_param.source.rpartition("train")
+    if found:
+        layer.data_param.source = f"{start}test{end}"
+        layer.data_param.batch_size = _TEST_BATCH
 
 
 def _label_tops(graph: Graph) -> list[Port]:

@@ -18,7 +18,7 @@ _ids = count(1)
 _LAYER_START = re.compile(r"^layers? *\{", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Block:
     """A top-level field with its comments. `message` is a root message that holds this field alone."""
 
@@ -79,13 +79,9 @@ def reparse(old: Sequence[Block], text: str, kind: type[Message]) -> list[Block]
 
 def _layer_name(block: Block) -> str:
     layer = block.layer
-    return (
-        ""
-        if layer is None
-        else layer.layer.name
-        if isinstance(layer, V1LayerParameter) and not layer.name
-        else layer.name
-    )
+    if isinstance(layer, V1LayerParameter):
+        return layer.name or layer.layer.name
+    return layer.name if layer else ""
 
 
 # From the surest sign that two blocks are the same layer to the weakest, which is their order alone.

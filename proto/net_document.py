@@ -197,7 +197,9 @@ class NetDocument(Document[NetParameter]):
     def _positions(self) -> dict[int, int]:
         return {block.id: position for position, block in enumerate(self.blocks)}
 
-    def _header(self) -> NetParameter:
+    @cached_property
+    def header(self) -> NetParameter:
+        """Everything but the layers."""
         net = NetParameter()
         for block in self.blocks:
             if block.layer is None:
@@ -207,7 +209,7 @@ class NetDocument(Document[NetParameter]):
     @cached_property
     def _layers(self) -> tuple[list[DocumentLayer], list[Diagnostic]]:
         refusals = []
-        header = self._header()
+        header = self.header
         try:
             inputs = input_layer(header)
         except BlobwireError as error:
@@ -231,7 +233,8 @@ class NetDocument(Document[NetParameter]):
 
     @cached_property
     def _upgrade(self) -> tuple[NetParameter, list[Diagnostic]]:
-        net = self._header()
+        net = NetParameter()
+        net.CopyFrom(self.header)
         for name in _HEADER_FIELDS:
             net.ClearField(name)
         net.layer.extend(layer.message for layer in self.layers)

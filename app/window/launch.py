@@ -1,5 +1,6 @@
 """Opens the window."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -37,6 +38,7 @@ def make_application() -> QApplication:
     application.setApplicationName("blobwire")
     application.setWindowIcon(QIcon(str(FOLDER / "icons/blobwire.svg")))
     sys.setswitchinterval(0.001)  # each callback from Qt waits this long for a busy engine thread
+    gc.set_threshold(20_000)  # or a full collection, which takes as long as an edit, follows every few edits
     return application
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
-from ...canvas.arrangement import from_json
+from ...canvas.stored_arrangement import from_json
 from ...engine.own_files import read_json, write_json
 from ...engine.project import user_folder
 from ...proto.document import SolverDocument

@@ -17,8 +17,8 @@ def project(tmp_path_factory):
     """A folder with small databases where the LeNet template looks for its own."""
     folder = tmp_path_factory.mktemp("project")
     (folder / "data").mkdir()
-    for part in ("train", "test"):
-        database(folder / f"data/starter_{part}_lmdb", pixels(10, 1, 28, 28), range(10))
+    for part, count in (("train", 10), ("test", 2000)):  # the solver tests on that many
+        database(folder / f"data/starter_{part}_lmdb", pixels(count, 1, 28, 28), [n % 10 for n in range(count)])
     return folder
 
 
