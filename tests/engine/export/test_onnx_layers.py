@@ -13,7 +13,7 @@ from tests.engine.export.conftest import run_onnx, session_of
 from tests.engine.layers.cases import BEYOND_CAFFE, CASES, FLAGS, RECURRENT
 from tests.engine.layers.nets import assert_close, convolution, dense, inputs, layer, parse_net
 
-EXPORTED = [case for case in CASES + BEYOND_CAFFE if case.kind in WRITERS and case.tops]
+EXPORTED = [case for case in CASES + BEYOND_CAFFE if case.kind in WRITERS and case.tops and case.feed]
 
 
 def assert_like_engine(report, text, feed):
@@ -29,7 +29,7 @@ def assert_like_engine(report, text, feed):
 def test_every_built_in_layer_of_a_deploy_net_is_covered():
     others = (Family.DATA, Family.LOSS, Family.CUSTOM)
     assert {name for name, kind in layer_types().items() if kind.family not in others} <= WRITERS.keys()
-    assert WRITERS.keys() - {case.kind for case in EXPORTED} == {"DummyData", "Silence"}
+    assert WRITERS.keys() - {case.kind for case in EXPORTED} == {"DummyData", "Parameter", "Silence"}
 
 
 @pytest.mark.parametrize("case", EXPORTED, ids=str)
@@ -81,6 +81,8 @@ def test_constants_silence_and_blobs_that_change_in_place(export):
         inputs(x=(2, 3))
         + layer("DummyData", "", "k", "dummy_data_param { shape { dim: 3 } data_filler { value: 2 } }")
         + layer("Scale", "x k", "x", name="double")
+        + layer("Parameter", "", "zeros", "parameter_param { shape { dim: 3 } }")
+        + layer("Bias", "x zeros", "x", name="add")
         + layer("Slice", "x", "a b c")
         + layer("Silence", "c", "")
         + layer("ReLU", "a", "a", name="relu")
