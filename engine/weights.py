@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from ..proto import binary
 from ..proto.errors import BlobwireError
 from ..proto.messages import BlobProto, LayerParameter, NetParameter
@@ -28,13 +30,19 @@ class LoadReport:
 
 
 def load_file(nodes: Sequence[Node], path: Path) -> LoadReport:
-    """A caffemodel of any age, binary or HDF5."""
-    if not hdf5_snapshots.is_hdf5(path):
-        return load_parameters(nodes, binary.read_weights(path).layer, str(path))
-    return load_parameters(nodes, hdf5_snapshots.read_weights(path), str(path))
+    return load_parameters(nodes, read_stored(path), str(path))
 
 
-def _stored_shape(stored: Stored) -> Shape:
+def read_stored(path: Path) -> Sequence[LayerParameter | StoredLayer]:
+    """The layers of a caffemodel of any age, binary or HDF5."""
+    return hdf5_snapshots.read_weights(path) if hdf5_snapshots.is_hdf5(path) else binary.read_weights(path).layer
+
+
+def stored_array(stored: Stored) -> np.ndarray:
+    return binary.blob_to_array(stored) if isinstance(stored, BlobProto) else stored
+
+
+def stored_shape(stored: Stored) -> Shape:
     if not isinstance(stored, BlobProto):
         return stored.shape
     if binary.has_legacy_shape(stored):
@@ -45,7 +53,7 @@ def _stored_shape(stored: Stored) -> Shape:
 def fits(stored: Stored, shape: Shape) -> bool:
     """Old files give four sizes, padded with ones on the left."""
     padding = 4 - len(shape) if isinstance(stored, BlobProto) and binary.has_legacy_shape(stored) else 0
-    return _stored_shape(stored) == (1,) * padding + shape and _count(stored) == math.prod(shape)
+    return stored_shape(stored) == (1,) * padding + shape and _count(stored) == math.prod(shape)
 
 
 def _count(stored: Stored) -> int:
@@ -72,8 +80,7 @@ def load_parameters(nodes: Sequence[Node], layers: Iterable[LayerParameter | Sto
             f"The net has {_some(report.missing)}; the file has {_some(report.unused)}."
         )
     for learnable, blob in found.items():
-        values = binary.blob_to_array(blob) if isinstance(blob, BlobProto) else blob
-        learnable.blob.data_buffer.write(values.reshape(learnable.blob.shape))
+        learnable.blob.data_buffer.write(stored_array(blob).reshape(learnable.blob.shape))
     return report
 
 
@@ -90,7 +97,7 @@ def _pairs(
         needs = counted(len(node.parameters), "parameter")
         raise BlobwireError(f'Layer "{node.name}" has {needs}, but {origin} has {len(blobs)} for it. {advice}')
     for blob, parameter, learnable in zip(blobs, node.parameters, node.learnables, strict=False):
-        shape = _stored_shape(blob)
+        shape = stored_shape(blob)
         if fits(blob, parameter.shape):
             yield learnable, blob
         elif _count(blob) == math.prod(shape):
