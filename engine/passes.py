@@ -54,11 +54,11 @@ class Passes:
         self.breathe: Callable[[], object] | None = None
         self.is_dynamic = any(node.layer.reshapes_by_value for node in nodes)
         self._sources = [(node, node.layer) for node in nodes if not (node.bottoms or node.layer.is_input)]
-        self._inputs = [link for node in nodes if node.layer.is_input for link in node.tops]
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
         self._plans: dict[Hashable, Plan] = {}
-        self._recorded: dict[Link, Shape] | None = None
+        self._recorded: dict[Buffer, Shape] | None = None
+        self._stated_from = 0  # earlier nodes have no operations, since the caller reshaped what they make
         self._record(0)
 
     def _record(self, first: int, shapes: Sequence[Shape] | None = None) -> None:
@@ -87,7 +87,13 @@ class Passes:
                     node.layer.backward(backward, tops, bottoms)
             self._forward.append(forward.operations)
             self._backward.append(backward.operations)
-        self._recorded = {self.chains[link.name][-1]: link.data.shape for link in self._inputs}
+        self._stated_from = min(self._stated_from, first)
+        self._finish_recording()
+
+    def _finish_recording(self) -> None:
+        reachable = [versions[-1].data for versions in self.chains.values()]
+        reachable += [each.blob.data_buffer for node in self.nodes for each in node.learnables]
+        self._recorded = {buffer: buffer.shape for buffer in reachable}
         self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
 
     def _check_parameters(self, node: Node, needed: Sequence[Parameter]) -> None:
@@ -102,18 +108,33 @@ class Passes:
         """State everything again, after parameters were replaced."""
         self._record(0)
 
-    def reshape(self) -> None:
-        """Follow inputs that the caller has reshaped."""
-        if self._recorded is None or any(link.data.shape != shape for link, shape in self._recorded.items()):
-            self._record(0)
+    def reshape(self, span: range | None = None) -> None:
+        """Follow blobs that the caller has reshaped: the inputs, and whatever is made before the span."""
+        first, stop = (span.start, span.stop) if span else (0, len(self.nodes))
+        is_stated = self._recorded is not None and self._stated_from <= first and stop <= len(self._forward)
+        if is_stated and all(buffer.shape == shape for buffer, shape in (self._recorded or {}).items()):
+            return
+        self._forward, self._backward, self._stated_from = [[]] * first, [[]] * first, first
+        for link in (link for node in self.nodes[:first] for link in node.tops):
+            link.diff.resize(link.data.shape)
+        try:
+            self._record(first)
+        except BlobwireError:
+            if len(self._forward) < stop:
+                raise
+            self._finish_recording()  # the layer that refuses its shapes is not going to run
 
     def prepare(self, span: range | None = None) -> None:
         """Before a forward pass: follow the inputs, and the shapes of the coming batches."""
-        self.reshape()
         for node, layer in self._sources:
             if span is None or self.nodes.index(node) in span:
                 with blaming(node):
-                    self._follow(node, layer.next_shapes())
+                    shapes = layer.next_shapes()
+                for link, shape in zip(node.tops, shapes or (), strict=False):
+                    if link.data.shape != shape:
+                        link.data.resize(shape)
+                        self._recorded = None
+        self.reshape(span)
 
     def _follow(self, node: Node, shapes: Sequence[Shape] | None) -> None:
         if shapes is not None and any(link.data.shape != shape for link, shape in zip(node.tops, shapes, strict=False)):
@@ -146,6 +167,7 @@ class Passes:
         return operations, _written(operations)
 
     def backward(self, span: range) -> None:
+        self.reshape(span)
         self.run(("backward", span), lambda: (self.backward_operations(span), self.kept_diffs()))
 
     def forward_operations(self, span: range) -> list[Operation]:
