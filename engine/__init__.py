@@ -6,6 +6,7 @@ from .custom import CustomLayer, load_layers
 from .custom.on_gpu import GpuBlob
 from .layer import Layer
 from .net import Net
-from .solver import Observer, Solver
+from .observer import Observer
+from .solver import Solver
 
 __all__ = ["Blob", "BlobwireError", "CustomLayer", "GpuBlob", "Layer", "Net", "Observer", "Solver", "load_layers"]

@@ -13,7 +13,7 @@ from . import hdf5_snapshots
 from .learning_rate import step_number
 from .log import log
 from .own_files import read_json, write_json
-from .paths import find_input
+from .paths import find_input, find_output
 from .weights import caffemodel_parts, fits
 
 if TYPE_CHECKING:
@@ -26,6 +26,15 @@ class Snapshot(NamedTuple):
     iteration: int
     weights: Path
     state: Path
+
+
+def snapshot_prefix(settings: SolverParameter, path: Path | None, folder: Path | None) -> Path:
+    """Without a prefix, or with one that is a folder, snapshots are named after the solver's file."""
+    stem = path.stem if path else "solver"
+    if not settings.snapshot_prefix:
+        return (path.parent if path else folder or Path()) / stem
+    prefix = find_output(settings.snapshot_prefix, folder)
+    return prefix / stem if prefix.is_dir() or settings.snapshot_prefix.endswith("/") else prefix
 
 
 def _resume_file(state: Path) -> Path:

@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Callable
 
 from ..log import log
+from ..observer import Observer
 from ..snapshots import HeldSnapshot
-from ..solver import Observer, Solver
+from ..solver import Solver
 from .checkup import Checkup, diagnosed
 from .probe import Probe
 

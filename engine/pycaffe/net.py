@@ -53,15 +53,17 @@ class Net:
     """Net(network_file, phase, level=0, stages=None, weights=None), or Net(network_file, weights, phase)."""
 
     def __init__(
-        self, network_file: FileName, phase: Any, level: Any = 0, stages: Iterable[str] | None = None,
+        self, network_file: FileName, phase: Any, level: Any = None, stages: Iterable[str] | None = None,
         weights: FileName | None = None,
     ) -> None:  # fmt: skip
         if not isinstance(phase, numbers.Integral):
             weights, phase, level = phase, level, 0
+        if not isinstance(phase, numbers.Integral):
+            raise TypeError("A net needs a phase, caffe.TRAIN or caffe.TEST: Net(network_file, weights, caffe.TEST).")
         start_log()
         with as_caffe_errors():
             net = library.Net(
-                path_of(network_file), int(phase), level=level, stages=stages or (),
+                path_of(network_file), int(phase), level=level or 0, stages=stages or (),
                 random=settings.random, device=settings.device,
             )  # fmt: skip
         self._adopt(net)
@@ -94,6 +96,7 @@ class Net:
         self.inputs, self.outputs = list(net.inputs), list(net.outputs)
         self._inputs, self._outputs = self._ids(net.inputs), self._ids(net.outputs)
         self._callbacks: dict[str, list[Callback]] = defaultdict(list)
+        self._before_loading: Callable[[], object] = lambda: None
 
     def _ids(self, names: Iterable[str]) -> list[int]:
         return [self._blob_names.index(name) for name in names]
@@ -205,6 +208,7 @@ class Net:
 
     def copy_from(self, weights: FileName) -> None:
         with as_caffe_errors():
+            self._before_loading()
             report = self._net.load_weights(path_of(weights))
         for name in report.unused:
             log.info("Ignoring source layer %s", name)

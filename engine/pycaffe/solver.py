@@ -9,12 +9,14 @@ from ...proto import prototxt
 from ...proto.messages import SolverParameter
 from .. import solver as library
 from ..log import log
+from ..observer import Observer
 from ..runs.net_log import log_solver
+from ..snapshots import snapshot_prefix
 from .net import FileName, Net, path_of
 from .runtime import CaffeError, as_caffe_errors, settings, start_log
 
 
-class _Callbacks(library.Observer):
+class _Callbacks(Observer):
     def __init__(self) -> None:
         self.on_start: list[Callable[[], object]] = []
 
@@ -41,10 +43,12 @@ class Solver:
             given.type = self._type or given.type
             given.ClearField("solver_mode")
             self._solver = solver = library.Solver(
-                given, folder=path.parent, observer=self._callbacks, random=settings.random, device=settings.device
-            )
-        solver.snapshot_prefix = library.snapshot_prefix(given, path, path.parent)
+                given, folder=path.parent, observer=self._callbacks, random=settings.random, device=settings.device,
+                share_late=True,
+            )  # fmt: skip
+        solver.snapshot_prefix = snapshot_prefix(given, path, path.parent)
         self.net, self.test_nets = Net.over(solver.net), [Net.over(net) for net in solver.test_nets]
+        self.net._before_loading = solver.nets.share_weights
         log_solver(solver)
 
     @property

@@ -9,7 +9,7 @@ from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ...proto.values import format_float
 from ..problems import raise_errors
-from ..solver import snapshot_prefix
+from ..snapshots import snapshot_prefix
 from ..solver_checks import check_solver
 from .frozen import frozen_settings, keep_documents, seed_of
 from .owner import this_program

@@ -17,9 +17,10 @@ from ..doctor.checkup import Checkup
 from ..doctor.doctor import Doctor
 from ..iteration import DivergedError
 from ..log import log
+from ..observer import Observer
 from ..random_stream import RandomStream
-from ..snapshots import Snapshot
-from ..solver import Observer, Solver, snapshot_prefix
+from ..snapshots import Snapshot, snapshot_prefix
+from ..solver import Solver
 from .best import Referee, accuracy_output
 from .caffe_log import error_line, logging_to
 from .frozen import frozen_settings, keep_documents, seed_of
