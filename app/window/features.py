@@ -1,6 +1,7 @@
 """What is added to the window's frame. Each is called with the window, in this order."""
 
 from ..data.commands import DataCommands
+from ..runs.commands import RunCommands
 from .help_commands import HelpCommands
 from .last_run import LastRun
 from .layer_files import LayerFiles
@@ -8,4 +9,4 @@ from .mnist_commands import MnistCommands
 from .profile_command import ProfileCommand
 from .recovery import Recovery
 
-FEATURES = (ProfileCommand, MnistCommands, DataCommands, LayerFiles, LastRun, Recovery, HelpCommands)
+FEATURES = (ProfileCommand, MnistCommands, RunCommands, DataCommands, LayerFiles, LastRun, Recovery, HelpCommands)

@@ -43,6 +43,8 @@ class Referee:
     def judge(self, values: Mapping[str, float]) -> None:
         """`values` are the outputs of the test that has just ended, and its total "loss"."""
         solver = self.solver
+        if not solver.iteration:  # nothing has been learned yet
+            return
         score = values[self._accuracy] if self._accuracy else -values["loss"]
         self._since_best += 1
         if score > self._best:

@@ -36,3 +36,10 @@ def keep_documents(run: Run, net: NetDocument | None, solver: SolverDocument, st
         net.write(run.net_path)
         solver = solver.set(net_field(solver.message), f"{inside}/{run.net_path.name}")
     solver.set("snapshot_prefix", f"{inside}/{stem}").set("random_seed", seed).write(run.solver_path)
+
+
+def thawed_solver(kept: SolverDocument, usual: SolverDocument) -> SolverDocument:
+    """A run's solver, with the files that the project's `usual` one names. It keeps its seed."""
+    named = getattr(usual.message, net_field(usual.message))
+    kept = kept.set(net_field(kept.message), named or None)
+    return kept.set("snapshot_prefix", usual.message.snapshot_prefix or None)

@@ -22,7 +22,7 @@ from .owner import is_alive
 
 RUN_FORMAT = 1
 _INFO_FILE, _NOTES_FILE = "run.json", "notes.json"
-_MOST_TITLE, _MOST_NOTE = 200, 10_000
+MOST_TITLE, MOST_NOTE = 200, 10_000
 _WEIGHTS_NAME = re.compile(r".*_iter_(\d+)\.caffemodel(\.h5)?")
 
 
@@ -98,7 +98,7 @@ class Run:
 
     def annotate(self, *, title: str | None = None, note: str | None = None) -> None:
         notes = self.notes()
-        for key, text, limit in (("title", title and " ".join(title.split()), _MOST_TITLE), ("note", note, _MOST_NOTE)):
+        for key, text, limit in (("title", title and " ".join(title.split()), MOST_TITLE), ("note", note, MOST_NOTE)):
             if text is not None and len(text) > limit:
                 raise BlobwireError(f"A run's {key} can have at most {limit:,} characters.")
             notes[key] = notes[key] if text is None else text.strip()

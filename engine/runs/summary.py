@@ -25,7 +25,8 @@ def timestamp() -> str:
 def final_scores(curves: Curves) -> dict[str, dict[str, float]]:
     """The "last" and the "highest" value of each series. JSON has no place for those that are not finite."""
     last, highest = {}, {}
-    for name, (_, values) in curves.items():
+    for name, (iterations, measured) in curves.items():
+        values = measured[iterations > 0] if name.startswith("test") else measured  # not the untrained net's score
         if (finite := values[np.isfinite(values)]).size:
             highest[name] = float(finite.max())
             is_dense = name == "loss" and len(values) > 10 * _RECENT

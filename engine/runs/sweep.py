@@ -106,7 +106,9 @@ def _with(trial: Trial, field: str, value: str) -> Trial:
     raise BlobwireError(f'There is no field "{field}" to vary. {hint}')
 
 
-def make_trials(net: NetDocument, solver: SolverDocument, variations: Sequence[Variation]) -> list[Trial]:
+def make_trials(
+    net: NetDocument, solver: SolverDocument, variations: Sequence[Variation], *, only_first: bool = False
+) -> list[Trial]:
     """All share one seed, unless that is varied, so that they differ in nothing else."""
     fields = [variation.field for variation in variations]
     for field, values in variations:
@@ -116,7 +118,8 @@ def make_trials(net: NetDocument, solver: SolverDocument, variations: Sequence[V
         raise BlobwireError(f"That makes {count:,} runs, and a sweep can have at most {MOST_TRIALS}.")
     trials = [Trial(net, solver.set("random_seed", seed_of(solver)), {})]
     for field, values in variations:
-        trials = [_with(trial, field, value) for trial, value in itertools.product(trials, values)]
+        pairs = itertools.product(trials, values[:1] if only_first else values)
+        trials = [_with(trial, field, value) for trial, value in pairs]
     return trials
 
 

@@ -153,6 +153,7 @@ class Trainer(Observer):
             try:
                 log.info("Starting Optimization")
                 self.solver.solve()
+                self._test_last_weights()
             except BaseException as error:
                 self._lines.append(error_line(str(error)))
                 with suppress(BlobwireError):  # a full disk must not hide the first error
@@ -163,6 +164,12 @@ class Trainer(Observer):
             self._finish("finished")
         else:
             self._finish("stopped early" if self._referee and self._referee.has_stopped else "stopped")
+
+    def _test_last_weights(self) -> None:
+        """Caffe tests only at multiples of test_interval, but a run's scores should be those of its result."""
+        solver, interval = self.solver, self.solver.settings.test_interval
+        if self.run and interval and solver.iteration % interval:
+            solver.test_all()
 
     def _finish(self, status: str, error: BaseException | None = None) -> None:
         self._has_ended = True

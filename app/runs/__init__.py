@@ -1,0 +1,1 @@
+"""The Runs tab, the queue and the training doctor."""

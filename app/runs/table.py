@@ -1,0 +1,163 @@
+"""The sortable table of a project's runs. Only the rows that change are written again."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from ...engine.runs.run import Run
+from ...engine.runs.summary import Summary
+from ..widgets.appearance import icon, theme
+from ..widgets.parts import tooltip
+from ..widgets.quantities import duration
+
+_SCORES = ("Best accuracy", "Test loss", "Iterations", "Time", "Started", "Note")
+_TONES = {"running": "accent", "queued": "muted", "interrupted": "warning"}
+_TONES |= dict.fromkeys(("diverged", "failed", "damaged"), "error")
+_WIDEST = 220
+
+
+class _Cell(NamedTuple):
+    text: str = ""
+    key: float | str | None = None  # to sort by
+
+
+def _cells(summary: Summary, varied: list[str]) -> list[_Cell]:
+    def cell(value: float | None, form: str) -> _Cell:
+        return _Cell() if value is None else _Cell(format(value, form), value)
+
+    name, status, started, seconds = summary.run.name, summary.status, summary.started, summary.seconds
+    progress = f" {summary.iteration / summary.max_iter:.0%}" if status == "running" and summary.max_iter else ""
+    note = " ".join(summary.note[:200].split())
+    return [
+        _Cell(summary.label, _sort_key(name)),
+        _Cell(status + progress, status),
+        *(_Cell(value := summary.varied.get(field, ""), _sort_key(value)) for field in varied),
+        cell(summary.best_accuracy, ".2%"),
+        cell(summary.test_loss, ".4g"),
+        cell(summary.iteration or None, ","),
+        _Cell() if seconds is None else _Cell(duration(seconds), seconds),
+        _Cell(f"{started:%Y-%m-%d %H:%M}", started.timestamp()) if started else _Cell(),
+        _Cell(note, note or None),
+    ]
+
+
+def _sort_key(text: str) -> float | str | None:
+    try:
+        return float(text)
+    except ValueError:
+        return text or None
+
+
+class _Row(QTreeWidgetItem):
+    summary: Summary
+    cells: list[_Cell]
+
+    def __lt__(self, other: QTreeWidgetItem) -> bool:
+        """Empty cells come last, whichever way the table is sorted."""
+        assert isinstance(other, _Row)
+        table = self.treeWidget() or other.treeWidget()
+        assert table
+        mine, theirs = (row.cells[table.sortColumn()].key for row in (self, other))
+        if mine is None or theirs is None:
+            is_rising = table.header().sortIndicatorOrder() == Qt.SortOrder.AscendingOrder
+            return mine != theirs and (theirs is None) == is_rising
+        return (isinstance(mine, str), mine) < (isinstance(theirs, str), theirs)
+
+
+@cache
+def _no_dot() -> QIcon:
+    (blank := QPixmap(16, 16)).fill(Qt.GlobalColor.transparent)
+    return QIcon(blank)
+
+
+class RunTable(QTreeWidget):
+    chosen_changed = Signal()  # other runs are selected, or there is news of those that are
+
+    def __init__(self) -> None:
+        super().__init__(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.setAccessibleName("Runs")
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.setIconSize(QSize(10, 10))
+        self.header().setSectionsMovable(False)
+        self.rows: dict[Run, _Row] = {}
+        self._varied: list[str] = []
+        self._colors: Mapping[Run, str] = {}
+        self.forget()
+        self.itemSelectionChanged.connect(self.chosen_changed)
+
+    @property
+    def chosen(self) -> list[Summary]:
+        """Oldest first."""
+        return [row.summary for row in self.rows.values() if row.isSelected()]
+
+    def forget(self) -> None:
+        self.rows, self._colors = {}, {}
+        self.clear()
+        self._set_columns([])
+
+    def _set_columns(self, varied: list[str]) -> None:
+        self._varied = varied
+        self.setColumnCount(len(titles := ["Run", "Status", *varied, *_SCORES]))
+        self.setHeaderLabels(titles)
+        self.header().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+
+    def show_runs(self, summaries: list[Summary], *, afresh: bool = False) -> None:
+        varied = list(dict.fromkeys(name for each in summaries for name in each.varied))
+        afresh |= varied != self._varied
+        changed = [each for each in summaries if afresh or getattr(self.rows.get(each.run), "summary", None) != each]
+        gone = self.rows.keys() - {each.run for each in summaries}
+        if not (changed or gone):
+            return
+        with QSignalBlocker(self):
+            self.setSortingEnabled(False)
+            for run in gone:
+                self.takeTopLevelItem(self.indexOfTopLevelItem(self.rows[run]))
+            if varied != self._varied:
+                self._set_columns(varied)
+            self.rows = {each.run: self.rows.get(each.run) or _Row(self) for each in summaries}
+            for summary in changed:
+                self._fill(self.rows[summary.run], summary)
+            self.setSortingEnabled(True)
+            if afresh or gone or any(each.status != "running" for each in changed) or len(changed) == len(summaries):
+                self._fit_columns()
+        self.chosen_changed.emit()
+
+    def _fill(self, row: _Row, summary: Summary) -> None:
+        row.summary, row.cells = summary, _cells(summary, self._varied)
+        for place, cell in enumerate(row.cells):
+            row.setText(place, cell.text)
+        origin = summary.resumed_from and f"Resumed from {summary.resumed_from}"
+        row.setToolTip(0, tooltip("\n".join(filter(None, [summary.label, summary.note, origin]))))
+        row.setToolTip(1, tooltip(summary.error))
+        row.setForeground(1, QColor(getattr(theme(), _TONES.get(summary.status, "text"))))
+        self._set_dot(row)
+
+    def _fit_columns(self) -> None:
+        for place in range(self.columnCount() - 1):
+            width = max(self.sizeHintForColumn(place) + 8, self.header().sectionSizeHint(place) - 8)
+            self.setColumnWidth(place, min(width, _WIDEST))
+        self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("stopped early") + 18)
+
+    def show_colors(self, colors: Mapping[Run, str]) -> None:
+        """Those of the runs' curves."""
+        old, self._colors = self._colors, colors
+        for run in (old.keys() | colors.keys()) & self.rows.keys():
+            if old.get(run) != colors.get(run):
+                self._set_dot(self.rows[run])
+
+    def _set_dot(self, row: _Row) -> None:
+        color = self._colors.get(row.summary.run)
+        row.setIcon(0, icon("circle", color) if color else _no_dot())
+
+    def choose(self, runs: Collection[Run]) -> None:
+        indexes, selection = [self.indexFromItem(self.rows[run]) for run in runs], QItemSelection()
+        for index in indexes:
+            selection.select(index, index)
+        flags = QItemSelectionModel.SelectionFlag
+        self.selectionModel().setCurrentIndex(indexes[-1], flags.NoUpdate)
+        self.selectionModel().select(selection, flags.ClearAndSelect | flags.Rows)
