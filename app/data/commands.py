@@ -69,7 +69,7 @@ class DataCommands(QObject):
         add_actions(window.menus["Data"], actions)
         window.needs_project += [each for each in actions if each]
         self.panel.add_buttons([importing, augment], [*downloads, None, learn, delete])
-        self._pad_button = window.pad.add_button(self.correct)
+        self.pad_button = window.pad.add_button(self.correct)
 
     @property
     def _folder(self) -> Path:
@@ -181,7 +181,7 @@ class DataCommands(QObject):
         menu = QMenu(self.window)
         menu.aboutToHide.connect(menu.deleteLater)
         add_actions(menu, [action(menu, f"It is &{digit}", partial(self._save, digit)) for digit in range(10)])
-        menu.popup(self._pad_button.mapToGlobal(self._pad_button.rect().bottomLeft()))
+        menu.popup(self.pad_button.mapToGlobal(self.pad_button.rect().bottomLeft()))
 
     def _save(self, digit: int) -> None:
         area = self.window.pad.area
