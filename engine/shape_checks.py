@@ -57,9 +57,9 @@ def _causes(analysis: Analysis, report: LayerReport, position: int, axis: int) -
         own = [each for each in lineage if each.index not in common and each.sources]
         changing = [each for each in own if _size(each.bottoms[0], axis) != _size(each.tops[0], axis)]
         for each in reversed(changing[:_MOST_SHOWN]):
-            if each.layer and (shape := each.bottoms[0]) and axis < len(shape):
-                if arithmetic := each.layer.size_arithmetic(shape, axis):
-                    steps.append(f'"{each.spec.name}" makes {arithmetic} = {_size(each.tops[0], axis)}')
+            shape = each.bottoms[0] or ()
+            if each.layer and axis < len(shape) and (arithmetic := each.layer.size_arithmetic(shape, axis)):
+                steps.append(f'"{each.spec.name}" makes {arithmetic} = {_size(each.tops[0], axis)}')
         wanted, source = _size(report.bottoms[other], axis), report.sources[side]
         if wanted and source and axis == 1:
             fix = more_outputs(analysis, source, wanted)

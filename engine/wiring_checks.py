@@ -16,6 +16,7 @@ def check_wiring(analysis: Analysis, clashes: Sequence[tuple[Top, Top]]) -> Find
     yield from _dangling(analysis)
     yield from _clashing(analysis, clashes)
     yield from _repeated_names(analysis)
+    yield from _reshaped_inputs(analysis)
 
 
 def unused_name(wanted: str, taken: Container[str]) -> str:
@@ -165,3 +166,17 @@ def _repeated_names(analysis: Analysis) -> Findings:
             message = "An earlier layer has the same name, so Caffe would mix up their weights when it loads them."
             yield report, Problem(Severity.WARNING, message, ("name",), setting_fix(("name",), new))
         seen.add(name)
+
+
+def _reshaped_inputs(analysis: Analysis) -> Findings:
+    """The caller sets an input's shape through its name, so that name can have only one."""
+    reports = analysis.layers.values()
+    inputs = {name for report in reports if report.layer and report.layer.is_input for name in report.spec.top}
+    for report in reports:
+        for position in report.in_place:
+            name, before, after = report.spec.top[position], report.bottoms[position], report.tops[position]
+            if name in inputs and None not in (before, after) and before != after:
+                inputs.remove(name)
+                message = f'It changes the shape of the input "{name}" in place. Give it a top of its own.'
+                fix = own_top_fix(analysis, Top(report.index, position))
+                yield report, Problem(Severity.ERROR, message, ("top", position), fix)

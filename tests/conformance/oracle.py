@@ -24,14 +24,14 @@ class _Pickler(pickle.Pickler):
 
 
 class Oracle:
-    def __init__(self, caffe_bin):
+    def __init__(self, caffe_bin, threads=1):
         self._scratch = tempfile.TemporaryDirectory()
         self.folder = Path(self._scratch.name)
         self._process = subprocess.Popen(
             [Path(caffe_bin) / "python", "-I", Path(__file__).with_name("in_caffe.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "GLOG_minloglevel": "2", "GLOG_logtostderr": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env={**os.environ, "GLOG_minloglevel": "2", "GLOG_logtostderr": "1", "OPENBLAS_NUM_THREADS": str(threads)},
         )
 
     def call(self, function, *arguments, folder=None):

@@ -4,20 +4,12 @@ import pytest
 from blobwire.engine import Blob
 from tests.conformance.compare import compare
 from tests.engine.layers.cases import CASES, FLAGS, IMAGES, RECURRENT, TIED, case, labels, normal, positive
-from tests.engine.layers.nets import layer
 
 pytestmark = pytest.mark.caffe
 
 
 def compare_case(oracle, case, *more_feeds, **options):
-    text = f"force_backward: {str(case.has_gradient).lower()}\n{case.text}"
-    if case.kind in ("Embed", "BatchReindex", "Filter", "InfogainLoss"):
-        # Caffe cannot force these backward, so they get something to learn below them and a loss above.
-        source, rest = case.text.split("\n", 1)
-        text = source + ("" if case.kind == "Embed" else layer("Bias", "x0", "x0", "bias_param { num_axes: 0 }"))
-        text += rest + layer("Reduction", "y", "loss", "loss_weight: 1 reduction_param { operation: SUMSQ }") * (
-            case.kind != "InfogainLoss"
-        )
+    text = case.text_for_caffe
     return compare(oracle, text, case.feed, *more_feeds, phase=case.phase, backward=case.has_gradient, **options)
 
 

@@ -9,6 +9,8 @@ from tests.engine.checks.mistakes import LOSS, Mistake, assert_one_problem, docu
 from tests.engine.layers.nets import convolution, dense, layer
 
 POOLING = "kernel_size: 2 stride: 2"
+STRIDED = "num_output: 4 kernel_size: 3 stride: 2"
+SUM = layer("Eltwise", "pool c", "sum")
 READS_POOL = 'bottom: "pool" top: "ip"'
 READS_SCORES = 'bottom: "ip"\n'
 
@@ -45,7 +47,9 @@ WIRING = {
     "repeated name": Mistake(
         {'name: "ip"': 'name: "conv"'}, "warning", "same name", "InnerProduct", "Set name to conv_2"
     ),
-    "misspelt type": Mistake({'"Pooling"': '"pooling"'}, "error", 'Did you mean "Pooling"?', "pooling", "Set type to Pooling"),
+    "misspelt type": Mistake(
+        {'"Pooling"': '"pooling"'}, "error", 'Did you mean "Pooling"?', "pooling", "Set type to Pooling",
+    ),
     "fork's layer": Mistake(
         inserted(layer("Permute", "pool", "p", "permute_param { order: 0 }"), then="p"), "error",
         "Permute is a layer of the SSD fork", "Permute",
@@ -54,7 +58,9 @@ WIRING = {
         {'"Convolution"': '"DepthwiseConvolution"'}, "error", "Convolution does the same", "Depthwise",
         "Set type to Convolution",
     ),
-    "fork's field": Mistake({POOLING: f"{POOLING} torch_pooling: true"}, "error", "torch_pooling", "torch", "Remove torch_pooling"),
+    "fork's field": Mistake(
+        {POOLING: f"{POOLING} torch_pooling: true"}, "error", "torch_pooling", "torch", "Remove torch_pooling",
+    ),
 }  # fmt: skip
 SHAPES = {
     "sum of unequal shapes": Mistake(
@@ -63,15 +69,15 @@ SHAPES = {
     ),
     "pooling and convolution round differently": Mistake(
         {POOLING: "kernel_size: 3 stride: 2"}
-        | inserted(convolution("conv", "c", "num_output: 4 kernel_size: 3 stride: 2"), layer("Concat", "pool c", "both"), then="both"),
+        | inserted(convolution("conv", "c", STRIDED), layer("Concat", "pool c", "both"), then="both"),
         "error", '"pool" makes ceil((10 - 3) / 2) + 1 = 5, and "c" makes floor((10 - 3) / 2) + 1 = 4.', "Concat",
     ),
     "sum of unequal channels": Mistake(
-        inserted(convolution("pool", "c", "num_output: 6 kernel_size: 1"), layer("Eltwise", "pool c", "sum"), then="sum"),
+        inserted(convolution("pool", "c", "num_output: 6 kernel_size: 1"), SUM, then="sum"),
         "error", '"c" is 8 × 6 × 5 × 5', "Eltwise", "Give c 4 outputs",
     ),
     "branch without padding": Mistake(
-        inserted(convolution("pool", "c", "num_output: 4 kernel_size: 3"), layer("Eltwise", "pool c", "sum"), then="sum"),
+        inserted(convolution("pool", "c", "num_output: 4 kernel_size: 3"), SUM, then="sum"),
         "error", '"c" makes (5 - 3) + 1 = 3.', "Eltwise", "Give c a pad of 1",
     ),
     "kernel larger than the input": Mistake(
@@ -81,9 +87,13 @@ SHAPES = {
     "pooling kernel larger than the input": Mistake(
         {POOLING: "kernel_size: 12"}, "error", "kernel is 12, but its input is only 10", "12", "Pool the whole image"
     ),
-    "empty pooling window": Mistake({POOLING: "kernel_size: 1 stride: 2"}, "error", "lies outside", "stride", "Set round_mode to FLOOR", leaves=1),
+    "empty pooling window": Mistake(
+        {POOLING: "kernel_size: 1 stride: 2"}, "error", "lies outside", "stride", "Set round_mode to FLOOR", leaves=1,
+    ),
     "no kernel": Mistake({"kernel_size: 3": ""}, "error", "needs a kernel_size", "convolution_param"),
-    "half a stride": Mistake({"kernel_size: 3": "kernel_size: 3 stride_h: 2"}, "error", "together", "stride_h", "Set stride_w to 2"),
+    "half a stride": Mistake(
+        {"kernel_size: 3": "kernel_size: 3 stride_h: 2"}, "error", "together", "stride_h", "Set stride_w to 2",
+    ),
     "groups that do not divide": Mistake({"num_output: 4": "num_output: 4 group: 3"}, "error", "3 groups", "group"),
     "reshape to another count": Mistake(
         inserted(layer("Reshape", "pool", "r", "reshape_param { shape { dim: [0, 99] } }"), then="r"), "error",
@@ -97,7 +107,9 @@ SHAPES = {
         inserted(dense("pool", "a", 6, 'param { name: "w" }'), dense("a", "b", 6, 'param { name: "w" }'), then="b"),
         "error", '"w" is 6 × 6 here, but 6 × 100 in "a"', 'name: "b"',
     ),
-    "too many params": Mistake({'"Pooling"': '"Pooling" param { }'}, "error", "1 param block for 0", "param", "Remove the extra param"),
+    "too many params": Mistake(
+        {'"Pooling"': '"Pooling" param { }'}, "error", "1 param block for 0", "param", "Remove the extra param",
+    ),
 }  # fmt: skip
 LEARNING = {
     "no loss": Mistake({LOSS: ""}, "warning", "no loss", "", "Add a SoftmaxWithLoss"),
@@ -108,7 +120,9 @@ LEARNING = {
     "no filler": Mistake(
         {'weight_filler { type: "msra" }': ""}, "warning", "start at zero", "convolution_param", "Use the xavier filler"
     ),
-    "filler without a type": Mistake({'type: "msra"': "std: 0.1"}, "warning", "start at zero", "std", "Use the gaussian filler"),
+    "filler without a type": Mistake(
+        {'type: "msra"': "std: 0.1"}, "warning", "start at zero", "std", "Use the gaussian filler",
+    ),
     "misspelt filler": Mistake({'"xavier"': '"Xavier"'}, "error", 'no filler "Xavier"', "Xavier", "Set type to xavier"),
     "softmax twice": Mistake(
         {LOSS: layer("Softmax", "ip", "prob") + LOSS.replace('"ip"', '"prob"')}, "warning", "applies Softmax itself",
@@ -150,7 +164,9 @@ PHASES = {
         {"phase: TEST}": "phase: TEST} exclude { phase: TRAIN }"}, "error", "one kind", "Accuracy", "Remove exclude"
     ),
     "data of two sizes": Mistake({'source: "test"': 'source: "larger"'}, "error", "10 × 100, 10 in TRAIN", READS_POOL),
-    "two scales": Mistake({"0.50": "1"}, "warning", "scaled by 1, but training images by 0.5", "scale: 1", "Scale both alike"),
+    "two scales": Mistake(
+        {"0.50": "1"}, "warning", "scaled by 1, but training images by 0.5", "scale: 1", "Scale both alike",
+    ),
     "one mean": Mistake(
         {"scale: 0.5 ": 'scale: 0.5 mean_file: "mean.binaryproto" '}, "warning", "only one of the two phases", "0.50",
         "Do as in training",
@@ -163,7 +179,7 @@ PHASES = {
 }  # fmt: skip
 NOT_IN_CAFFE = {
     "sum in place": Mistake(
-        inserted(layer("TanH", "pool", "a"), layer("ELU", "pool", "b"), layer("Eltwise", "a b", "a", name="sum"), then="a"),
+        inserted(dense("pool", "a"), dense("pool", "b"), layer("Eltwise", "a b", "a", name="sum"), then="a"),
         "portability", "Eltwise needs a top of its own", "Eltwise", "Call its top sum",
     ),
     "in place on an output that a gradient needs": Mistake(
@@ -176,8 +192,12 @@ NOT_IN_CAFFE = {
     ),
     "newer layer": Mistake({'"ReLU"': '"Swish"'}, "portability", "no Swish layer", "Swish"),
     "round_mode": Mistake({POOLING: f"{POOLING} round_mode: FLOOR"}, "portability", "round_mode", "FLOOR", "Remove it"),
-    "ceil_mode": Mistake({POOLING: "kernel_size: 3 stride: 2 ceil_mode: false"}, "portability", "ceil_mode", "ceil_mode"),
-    "half a pad in pooling": Mistake({POOLING: f"{POOLING} pad_h: 1"}, "portability", "pad_w", "pad_h", "Set pad_w to 0"),
+    "ceil_mode": Mistake(
+        {POOLING: "kernel_size: 3 stride: 2 ceil_mode: false"}, "portability", "ceil_mode", "ceil_mode",
+    ),
+    "half a pad in pooling": Mistake(
+        {POOLING: f"{POOLING} pad_h: 1"}, "portability", "pad_w", "pad_h", "Set pad_w to 0",
+    ),
     "cuDNN": Mistake({POOLING: f"{POOLING} engine: CUDNN"}, "portability", "cuDNN", "CUDNN", "Remove engine"),
 }  # fmt: skip
 MISTAKES = WIRING | SHAPES | LEARNING | PHASES | NOT_IN_CAFFE
@@ -195,11 +215,13 @@ def test_mistake(folder, name):
 @pytest.mark.parametrize(
     "mistake",
     [
-        Mistake({"batch_size: 8": "batch_size: 200000"}, "warning", "smaller batches", "200000", "Set batch_size to 100000"),
+        Mistake(
+            {"batch_size: 8": "batch_size: 200000"}, "warning", "smaller batches", "200000", "Set batch_size to 100000"
+        ),
         Mistake({"batch_size: 8": "batch_size: 800000"}, "error", "has 1.0 GB", "800000", "Set batch_size to 100000"),
         Mistake({"num_output: 10": "num_output: 3000000"}, "error", "most parameters", "InnerProduct"),
     ],
-)  # fmt: skip
+)
 def test_not_enough_memory(folder, monkeypatch, mistake):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**9))
     assert_one_problem(folder, mistake)

@@ -41,6 +41,16 @@ class Case:
         return inputs(**shapes) + layer(self.kind, " ".join(self.feed), self.tops, self.settings, "it")
 
     @property
+    def text_for_caffe(self):
+        """With a backward pass. Caffe cannot force some backward, so they get something to learn and a loss."""
+        if self.kind not in ("Embed", "BatchReindex", "Filter", "InfogainLoss"):
+            return f"force_backward: {str(self.has_gradient).lower()}\n{self.text}"
+        source, rest = self.text.split("\n", 1)
+        below = layer("Bias", "x0", "x0", "bias_param { num_axes: 0 }") * (self.kind != "Embed")
+        above = layer("Reduction", "y", "loss", "loss_weight: 1 reduction_param { operation: SUMSQ }")
+        return source + below + rest + above * (self.kind != "InfogainLoss")
+
+    @property
     def has_gradient(self):
         return self.kind not in ("Accuracy", "ArgMax", "Threshold", "Silence")
 

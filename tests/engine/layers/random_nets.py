@@ -81,8 +81,8 @@ def random_graph(seed, layers=10):
 
 _WHOLE_NUMBERS = [0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 7, 2**31 - 1]
 _FRACTIONS = [0, 1, -1, 0.5, 2, 0.25, -0.5, 3]
-_SHAPES = [(), (1,), (3,), (3, 1), (3, 4), (1, 3), (3, 4, 2), (1, 3, 4), (3, 4, 2, 2), (3, 4, 5, 7), (3, 1, 1, 1)]
-_SHAPES += [(3, 4, 5, 7), (3, 2, 3, 4, 3), (0, 4), (0, 4, 5, 7), (3, 0), (3, 4, 0, 2)]
+SHAPES = [(), (1,), (3,), (3, 1), (3, 4), (1, 3), (3, 4, 2), (1, 3, 4), (3, 4, 2, 2), (3, 4, 5, 7), (3, 1, 1, 1)]
+SHAPES += [(3, 4, 5, 7), (3, 2, 3, 4, 3), (0, 4), (0, 4, 5, 7), (3, 0), (3, 4, 0, 2)]
 _USUALLY_NEEDED = ("num_output", "kernel_size", "input_dim", "tiles", "pyramid_height", "shape", "dim")
 
 
@@ -118,10 +118,10 @@ def _port_count(chance, ports):
 def arbitrary_layer(kind, seed):
     """The text of a net of one layer, right or wrong, and inputs for it that can also serve as labels."""
     chance, declared = random.Random(f"{kind} {seed}"), layer_types()[kind]
-    spec, first = LayerParameter(), chance.choice(_SHAPES)
+    spec, first = LayerParameter(), chance.choice(SHAPES)
     for block in declared.blocks:
         _fill(chance, getattr(spec, block))
-    related = [first, first, first[:1], first[:2], first[1:2], (*first[:1], 1, *first[2:]), chance.choice(_SHAPES)]
+    related = [first, first, first[:1], first[:2], first[1:2], (*first[:1], 1, *first[2:]), chance.choice(SHAPES)]
     shapes = [first, *(chance.choice(related) for _ in range(4))][: _port_count(chance, declared.bottoms)]
     feed = {f"x{n}": shape for n, shape in enumerate(shapes)}
     tops = " ".join(f"y{n}" for n in range(_port_count(chance, declared.tops)))
