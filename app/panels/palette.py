@@ -13,7 +13,7 @@ from ...engine.layer import Family, Layer
 from ...engine.layers import layer_types
 from ..widgets.appearance import icon, theme
 from ..widgets.panel import Panel, hint, show_either
-from ..widgets.parts import column, tooltip
+from ..widgets.parts import column, is_undo_key, tooltip
 
 _COMMON = ("Data", "Convolution", "Pooling", "InnerProduct", "ReLU", "Dropout", "SoftmaxWithLoss", "Accuracy")
 
@@ -77,6 +77,8 @@ class Palette(Panel):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The search field drives the list, so that a chain of layers can be typed one after the other."""
+        if is_undo_key(event) and not self.search.text():
+            return True
         if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
             return False
         if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QApplication, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ...canvas.model import EditorModel
 from ...engine.problems import Problem, Severity
@@ -42,6 +42,8 @@ class ProblemsPanel(Panel):
     def refresh(self) -> None:
         problems = sorted(self.model.problems, key=lambda problem: problem.severity is not Severity.ERROR)
         self.shown, current = problems[:_MOST_ROWS], self.table.currentIndex().row()
+        if had_focus := self.isAncestorOf(QApplication.focusWidget() or self.window()):
+            self._hint.setFocus()  # or else it leaves the panel with the button that was clicked
         self.table.clear()
         for problem in self.shown:
             where = "solver" if problem.in_solver else "net" if problem.layer is None else problem.layer[:40]
@@ -56,6 +58,9 @@ class ProblemsPanel(Panel):
         if self.shown and current >= 0 and (item := self.table.topLevelItem(min(current, len(self.shown) - 1))):
             self.table.setCurrentItem(item)
         show_either(self.table, self._hint, bool(problems))
+        self.setFocusProxy(self.table if problems else self._hint)
+        if had_focus:
+            self.setFocus()
 
     def _problem(self, item: QTreeWidgetItem) -> Problem:
         return self.shown[self.table.indexOfTopLevelItem(item)]

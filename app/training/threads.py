@@ -5,12 +5,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 
 from ...proto.errors import BlobwireError
+
+_Result = TypeVar("_Result")
 
 
 class Courier(QObject):
@@ -78,6 +80,16 @@ class Worker(QObject):
         """A short job, which may run inside a long one. It replaces any on the same topic that has not begun."""
         self._short[topic] = job
         self._jobs.put(_SERVE)
+
+    def call(self, work: Callable[[], _Result]) -> _Result:
+        """For work that the user must wait for: the window keeps painting. A failure is raised as BlobwireError."""
+        results: list[_Result] = []
+        failures: list[str] = []
+        self.submit(Job(work, results.append, failures.append))
+        wait_for(lambda: bool(results or failures))
+        if failures:
+            raise BlobwireError(failures[0])
+        return results[0]
 
     def serve(self) -> None:
         """Run the short jobs that are waiting. Long jobs call this often."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLabel, QLayout, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QLayout, QProgressBar, QPushButton, QWidget
 
 from .parts import column, label, row, show_progress, tool_button
 
@@ -54,6 +54,8 @@ class Notices(QWidget):
         frame.setProperty("role", "notice")
         frame.setProperty("severity", severity)
         frame.setLayout(line)
+        for button in frame.findChildren(QAbstractButton):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the focus where the user was working
         self.texts[topic], self._frames[topic] = text, frame
         self._stack.addWidget(frame)
 

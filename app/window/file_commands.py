@@ -14,7 +14,6 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from ...engine.project import Project, create_project, default_project, open_project
 from ...engine.templates import TEMPLATES
 from ...proto.errors import BlobwireError
-from ..training.threads import Job, wait_for
 from ..widgets.dialogs import ask
 from ..widgets.parts import action, add_actions, finish_typing
 from . import disk_watch
@@ -63,7 +62,8 @@ class FileCommands(QObject):
     def create(self, template: str) -> None:
         title = TEMPLATES[template].title
         if folder := ask_for_new_folder(self.window, f"New project: {title}", title, "Create"):
-            self._open(partial(create_project, folder, template), asks_first=True)
+            make = partial(create_project, folder, template)
+            self._open(partial(self._wait, "Making the project and its data…", make), asks_first=True)
 
     def _open(self, find: Callable[[], Project], asks_first: bool = False) -> None:
         """A file that cannot be opened costs no question and no running training."""
@@ -127,18 +127,21 @@ class FileCommands(QObject):
             return False
         self.window.training.finish()
         self.window.tasks.cancel_all()
-        outcome: list[Project | str] = []
         copy = partial(project.save_as, folder, *workspace.contents, workspace.layout)
-        self.window.background.submit(Job(copy, outcome.append, outcome.append))
-        self.window.say("Saving the project and its data…")
-        wait_for(lambda: bool(outcome))
-        if isinstance(outcome[0], str):
-            self.window.say("")
-            self.window.notices.error(TOPIC, outcome[0], {"Save As…": self._save_as})
+        try:
+            workspace.move_to(self._wait("Saving the project and its data…", copy))
+        except BlobwireError as error:
+            self.window.notices.error(TOPIC, str(error), {"Save As…": self._save_as})
             return False
-        workspace.move_to(outcome[0])
-        self.window.say(f"Saved in {outcome[0].folder}.")
+        self.window.say(f"Saved in {folder}.")
         return True
+
+    def _wait(self, doing: str, work: Callable[[], Project]) -> Project:
+        self.window.say(doing)
+        try:
+            return self.window.background.call(work)
+        finally:
+            self.window.say("")
 
     def _welcome(self) -> None:
         project = self.workspace.project

@@ -41,6 +41,7 @@ class Recovery(QObject):
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._keep)
         self.workspace.changed.connect(self._follow)
+        self.workspace.saved.connect(self._keep)
         self.workspace.opened.connect(self._start)
         window.interrupted.connect(self._leave_behind)
         window.closed.connect(self._close)
@@ -88,13 +89,15 @@ class Recovery(QObject):
             self._drop(instead_of)
             return
         content = {"net": net.text, "solver": solver.text, "layout": self.workspace.model.positions_json()}
-        job = Job(partial(self._write, path, content), lambda _: self._drop(instead_of), self._report)
-        self.window.background.submit(job)
+        self.window.background.submit(Job(partial(self._write, path, content, instead_of), failed=self._report))
 
-    def _write(self, path: Path, content: dict[str, Any]) -> None:
+    def _write(self, path: Path, content: dict[str, Any], instead_of: Path | None) -> None:
         make_folder(self._folder)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
+        if instead_of:
+            with suppress(OSError):
+                instead_of.replace(path)  # in one step, so that another crash cannot leave both
         write_json(path, FORMAT, content)
 
     def _report(self, message: str) -> None:

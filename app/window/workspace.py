@@ -26,6 +26,7 @@ class Contents(NamedTuple):
 class Workspace(QObject):
     opened = Signal()  # another project, also after Save As
     changed = Signal()  # `is_modified` may have changed
+    saved = Signal()
     warned = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -78,6 +79,7 @@ class Workspace(QObject):
         assert self.project
         _set_aside_unreadable_layout(self.project)
         self._mark_saved(self.project.save(*self.contents, self.layout), self.contents, self.contents)
+        self.saved.emit()
 
     def move_to(self, project: Project) -> None:
         """Go on in a copy that Save As wrote, with the same undo history."""

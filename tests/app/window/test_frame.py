@@ -11,15 +11,7 @@ from blobwire.app.training.threads import Job
 from blobwire.app.widgets.dialogs import FaultDialog
 from blobwire.canvas.theme import DARK
 
-from .user import wait_until
-
-
-def menu_actions(menu):
-    for action in menu.actions():
-        if action.menu():
-            yield from menu_actions(action.menu())
-        elif not action.isSeparator():
-            yield action
+from .user import menu_actions, wait_until
 
 
 def test_every_action_is_in_a_menu_with_a_shortcut_of_its_own(user):

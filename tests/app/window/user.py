@@ -37,6 +37,14 @@ def settle():
     QApplication.processEvents()
 
 
+def menu_actions(menu):
+    for action in menu.actions():
+        if action.menu():
+            yield from menu_actions(action.menu())
+        elif not action.isSeparator():
+            yield action
+
+
 class User:
     def __init__(self, window):
         self.window, self.model, self.view = window, window.model, window.editor.view
@@ -44,7 +52,7 @@ class User:
 
     def activate(self):
         self.window.activateWindow()
-        wait_until(self.window.isActiveWindow)
+        wait_until(lambda: self.window.isActiveWindow() or self.window.activateWindow())
 
     def wait_for_data(self):
         wait_until(lambda: not self.model.facts.busy)
