@@ -46,12 +46,14 @@ class Commands(QObject):
         self.find = anywhere("&Find Layer…", prompts.find, "Ctrl+F")
 
         self.add = local("&Add Layer…", prompts.add, "Tab")
+        self.branch = anywhere("Add Bra&nch…", prompts.branch, "Ctrl+B")
+        self.insert = anywhere("&Insert into Wire…", prompts.insert, "Ctrl+J")
         self.wire = anywhere("&Wire To…", prompts.wire, "Ctrl+L")
         self.unwire = anywhere("&Unwire…", prompts.unwire, "Ctrl+Shift+L")
         self.rename = local("&Rename…", prompts.rename, "F2")
         self.rename_blob = local("Rename &Blob…", prompts.rename_blob, "Shift+F2")
         self.group = anywhere("&Group", self._group, "Ctrl+G")
-        self.ungroup = anywhere("U&ngroup", self._ungroup, "Ctrl+Shift+G")
+        self.ungroup = anywhere("Ungrou&p", self._ungroup, "Ctrl+Shift+G")
         self.fold = anywhere("&Fold or Unfold Group", self.toggle_fold, "Ctrl+E")
         self.fold_all = anywhere("Fold or Unfold All Bloc&ks", self._fold_all, "Ctrl+Shift+E")
 
@@ -76,7 +78,17 @@ class Commands(QObject):
 
         self.edit_menu = [self.undo, self.redo, None, self.cut, self.copy, self.paste, self.duplicate, self.delete]
         self.edit_menu += [self.rejoin, None, self.select_all, self.invert, self.find]
-        self.layer_menu = [self.add, self.wire, self.unwire, None, self.rename, self.rename_blob, None]
+        self.layer_menu = [
+            self.add,
+            self.branch,
+            self.insert,
+            self.wire,
+            self.unwire,
+            None,
+            self.rename,
+            self.rename_blob,
+            None,
+        ]
         self.layer_menu += [self.group, self.ungroup, self.fold, self.fold_all]
         self.view_menu = [self.arrange, self.sideways, None, self.fit, self.actual_size, self.zoom_in, self.zoom_out]
         self.view_menu += [None, *self.views, None, self.minimap, self.wheel_scrolls]
@@ -100,7 +112,8 @@ class Commands(QObject):
     def _enable(self) -> None:
         model = self.model
         selection, marked = model.selection, self.view.diagram_scene.marked
-        for action in (self.cut, self.copy, self.duplicate, self.rejoin, self.wire, self.unwire, self.rename):
+        wiring = self.branch, self.insert, self.wire, self.unwire
+        for action in (self.cut, self.copy, self.duplicate, self.rejoin, self.rename, *wiring):
             action.setEnabled(bool(selection))
         for action in (self.select_all, self.invert, self.find, self.arrange, self.fit, self.export, self.fold_all):
             action.setEnabled(bool(model.net.layers))

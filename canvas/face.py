@@ -11,6 +11,7 @@ from .painting import Kit, Lettering
 CHIP_WIDTH = 28
 
 _FROM_WIRE = 6
+_SHORT_FORMS = (("onvolution ·", "onv ·"), (", stride ", " s"), (", pad ", " p"), (" groups", " gr."))
 _END = Qt.TextElideMode.ElideLeft  # the names in a large net differ at their ends
 
 
@@ -66,10 +67,11 @@ class Face:
         return right - width - 4
 
     def _fit_detail(self, detail: str, room: float) -> str:
-        """Where both do not fit, a long type gives way to the settings, and settings go whole."""
+        """Where both do not fit, words are cut to their usual short forms, and then settings go whole."""
         small = self.kit.small
-        if small.width(detail) > room and self.node.summary:
-            detail = detail.replace("onvolution ·", "onv ·", 1)
+        for word, short in _SHORT_FORMS:
+            if small.width(detail) > room:
+                detail = detail.replace(word, short, 1)
         while small.width(detail) > room and ", " in detail.removesuffix(", …"):
             detail = detail.removesuffix(", …").rpartition(", ")[0] + ", …"
         return small.fit(detail, room)

@@ -94,14 +94,16 @@ class EditorModel(EditorState):
         return self._added(type_name, *wiring.add_layer(self._editable, type_name), position)
 
     @_edit
-    def append_layer(self, type_name: str, top: Port | None = None, position: Point | None = None) -> int:
+    def append_layer(
+        self, type_name: str, top: Port | None = None, position: Point | None = None, branch: bool = False
+    ) -> int:
         """Add a layer that reads `top`, or else the selected layer. With no selection it is added unwired."""
         graph = self._editable
         if top is None and self.selection and wiring.has_room(graph.layers[self.selection[-1]], "top"):
             top = Port(self.selection[-1], 0)
         if top is None:
             return self._added(type_name, *wiring.add_layer(graph, type_name), position)
-        return self._added(type_name, *wiring.append(graph, type_name, top, branch=position is not None), position)
+        return self._added(type_name, *wiring.append(graph, type_name, top, branch), position)
 
     @_edit
     def prepend_layer(self, type_name: str, bottom: Port, position: Point | None = None) -> int:

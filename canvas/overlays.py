@@ -191,7 +191,7 @@ class Minimap(QWidget):
         with QPainter(picture) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(pen(theme.border))
-            painter.setBrush(color(theme.panel, 240))
+            painter.setBrush(color(theme.panel))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
             for key, node in scene.diagram.nodes.items():
                 area = to_map.mapRect(QRectF(*scene.positions[key], *node.size))

@@ -61,11 +61,18 @@ def font_family() -> str:
     return next(narrower, usual) if usual.startswith("DejaVu") else usual
 
 
+def plain_font(font: QFont) -> QFont:
+    """The font in our family, without the alternates that would show the name conv3x3 as conv3×3."""
+    font.setFamily(font_family())
+    font.setFeature(QFont.Tag("calt"), 0)
+    return font
+
+
 class Lettering:
     """One of the canvas's fonts. Its text is always plain."""
 
     def __init__(self, size: int, weight: QFont.Weight = QFont.Weight.Normal) -> None:
-        self.font = QFont(font_family())
+        self.font = plain_font(QFont())
         self.font.setPixelSize(size)
         self.font.setWeight(weight)
         self.font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # widths then scale with the zoom

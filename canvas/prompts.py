@@ -28,10 +28,7 @@ class Prompts:
         """Into the selected wire, after the selected layer, or else at the mouse."""
         model = self.model
         if link := self.view.diagram_scene.marked:
-            title = f"Insert into {model.graph.top_name(link.top)}"
-            self._pick_type(
-                title, lambda name: model.insert_layer(name, link), self._beside(link.top.layer), text, True, True
-            )
+            self._insert(link, text)
         elif model.selection:
             last = model.selection[-1]
             self._pick_type(f"Add after {model.graph.layers[last].name}", model.append_layer, self._beside(last), text)
@@ -39,6 +36,23 @@ class Prompts:
             self.add_at(point, text)
         else:
             self._pick_type("Add a layer", model.add_layer, self._middle(), text)
+
+    def branch(self) -> None:
+        """Add another reader of the selected layer, beside those that it has."""
+        layer = self.model.selection[-1]
+        title = f"Branch from {self.model.graph.layers[layer].name}"
+        self._pick_type(title, partial(self.model.append_layer, branch=True), self._beside(layer), reads=True)
+
+    def insert(self) -> None:
+        """Choose one of the selected layer's wires, and then a layer to put into it."""
+        self._pick_wire("Insert between {} and", self._insert)
+
+    def _insert(self, link: Link, text: str = "") -> None:
+        title, insert = (
+            f"Insert into {self.model.graph.top_name(link.top)}",
+            partial(self.model.insert_layer, link=link),
+        )
+        self._pick_type(title, insert, self._beside(link.top.layer), text, reads=True, makes=True)
 
     def add_at(self, point: QPointF, text: str = "") -> None:
         add = partial(self.model.add_layer, position=corner_for(point))
@@ -48,7 +62,7 @@ class Prompts:
         model, at, corner = self.model, self.view.mapFromScene(point), corner_for(point)
         if is_top:
             title = f"Feed {model.graph.top_name(port) or 'it'} into"
-            self._pick_type(title, lambda name: model.append_layer(name, port, corner), at, reads=True)
+            self._pick_type(title, lambda name: model.append_layer(name, port, corner, branch=True), at, reads=True)
         else:
             title = f"Feed {model.graph.layers[port.layer].name} from"
             self._pick_type(title, lambda name: model.prepend_layer(name, port, corner), at, makes=True)
@@ -93,14 +107,17 @@ class Prompts:
         self.picker.choose(f"Wire {graph.layers[source].name} to", choices, self._beside(source))
 
     def unwire(self) -> None:
+        self._pick_wire("Unwire {} from", lambda link: self.model.unwire([link]))
+
+    def _pick_wire(self, title: str, use: Callable[[Link], object]) -> None:
         graph, layer = self.model.graph, self.model.selection[-1]
 
         def choice(link: Link) -> Choice:
             other, way = (link.top.layer, "gives") if link.bottom.layer == layer else (link.bottom.layer, "reads")
-            return self._layer_choice(other, f"{way} {graph.top_name(link.top)}", partial(self.model.unwire, [link]))
+            return self._layer_choice(other, f"{way} {graph.top_name(link.top)}", partial(use, link))
 
         links = [*graph.links_into(layer), *graph.links_from(layer)]
-        self.picker.choose(f"Unwire {graph.layers[layer].name} from", list(map(choice, links)), self._beside(layer))
+        self.picker.choose(title.format(graph.layers[layer].name), list(map(choice, links)), self._beside(layer))
 
     def rename(self) -> None:
         """Rename the selected layer, or the selected group."""

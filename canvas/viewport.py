@@ -86,7 +86,9 @@ class Viewport(QGraphicsView):
             self.fit(area)
         else:
             direction, size = scene.diagram.direction, self.viewport().size()
-            first = min(scene.nodes.values(), key=lambda item: direction.flow(*scene.positions[item.key])[1]).scene_body
+            starts = {key: direction.flow(*point)[1] for key, point in scene.positions.items()}
+            earliest = min(starts.values())
+            first = scene.extent([scene.nodes[key].node.layers[0] for key in starts if starts[key] == earliest])
             across, along = direction.flow(first.center().x(), first.center().y())
             pixel = direction.flow(direction.flow(size.width(), size.height())[0] / 2, direction.flow(130, 50)[1])
             self.look_at(QPointF(*direction.flow(across, along)), 0.85, QPointF(*pixel).toPoint())

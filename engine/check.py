@@ -70,15 +70,19 @@ def usual_states(net: NetDocument, solver: SolverDocument | None = None) -> list
 
     A phase that has no data is left out unless the solver asks for it, and a deploy net has only TEST.
     """
-    message = net.message
-    if not any(layer.include or layer.exclude for layer in message.layer):
-        kinds = layer_types()
-        trains = any(
-            layer.loss_weight or (layer.type in kinds and kinds[layer.type].is_loss) for layer in message.layer
-        )
-        return [net_state(message, TRAIN if trains else TEST, message.state.level)]
+    message, kinds = net.message, layer_types()
+    layers = [layer.message for layer in net.layers]
+    ruled = [layer for layer in layers if layer.include or layer.exclude]
+    trains = any(layer.loss_weight or (layer.type in kinds and kinds[layer.type].is_loss) for layer in layers)
+    only = net_state(message, TRAIN if trains else TEST, message.state.level)
+    if not ruled or (
+        not trains
+        and all(layer.bottom or layer.type == "Input" for layer in layers)
+        and all(is_included(layer, only) for layer in ruled)
+    ):
+        return [only]
     settings = (solver or SolverDocument()).message
-    rules = [rule for layer in message.layer for rule in layer.include]
+    rules = [rule for layer in ruled for rule in layer.include]
     states = []
     for phase, given in ((TRAIN, [settings.train_state]), (TEST, list(settings.test_state) or [NetState()])):
         wanted = [net_state(message, phase, state.level or message.state.level, state.stage) for state in given]

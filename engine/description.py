@@ -16,6 +16,7 @@ from ..proto.messages import LayerParameter
 from ..proto.values import closest
 from .buffer import Shape
 from .fillers import check_filler, filler_advice
+from .foreseen_shapes import foreseen_tops
 from .fork_layers import FORK_OF, SAME_AS
 from .ignored_settings import with_ignored_settings
 from .layer import MOST_AXES, MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
@@ -79,6 +80,11 @@ def _describe(
         found.problems.append(error.problem)
     except BlobwireError as error:
         found.problems.append(Problem(Severity.ERROR, str(error)))
+    if found.tops[:1] == [None] and not hasattr(found.layer, "facts"):
+        foreseen = foreseen_tops(spec, bottoms)[:tops]
+        found.tops[: len(foreseen)] = foreseen
+        if foreseen and isinstance(found.layer, SourceLayer):
+            found.layer.facts = DataFacts(tuple(shape[1:] for shape in foreseen), count=0)
     if kind is not None:
         found.problems = with_ignored_settings(found.problems, spec, kind)
     return found

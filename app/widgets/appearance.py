@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
-from ...canvas.painting import font_family
+from ...canvas.painting import plain_font
 from ...canvas.theme import DARK, LIGHT, Theme
 from ...resources import FOLDER
 
@@ -35,9 +35,7 @@ class Appearance(QObject):
         self.choice = str(QSettings().value("theme", "system"))
         self.theme = self._wanted()
         QApplication.setStyle("Fusion")
-        font = QApplication.font()
-        font.setFamily(font_family())
-        QApplication.setFont(font)
+        QApplication.setFont(plain_font(QApplication.font()))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow)
         self._apply()
 

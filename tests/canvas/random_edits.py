@@ -56,7 +56,7 @@ class Editing:
         self.model.add_layer(self.kind(), self.point())
 
     def append(self):
-        self.model.append_layer(self.kind(), self.port("top"), self.point())
+        self.model.append_layer(self.kind(), self.port("top"), self.point(), branch=self.chance.random() < 0.5)
 
     def insert(self):
         self.model.insert_layer(self.kind(), self.link(), self.point())

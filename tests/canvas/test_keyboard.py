@@ -36,6 +36,19 @@ def test_a_layer_is_appended_inside_a_chain(lenet):
     assert changed_lines(LENET, lenet.model.net.text)[0] == []
 
 
+def test_a_branch_is_added_and_a_layer_put_into_one_of_its_wires(lenet):
+    lenet.model.select([lenet.id("conv1")])
+    lenet.press("Ctrl+B")
+    lenet.enter("pool")
+    assert {"conv1.0>pool1.0", "conv1.0>pool3.0"} <= lenet.wires
+    lenet.model.select([lenet.id("conv1")])
+    lenet.press("Ctrl+J")
+    lenet.enter("pool3")
+    lenet.enter("relu")
+    assert {"conv1.0>pool1.0", "conv1.0>relu2.0", "relu2.0>pool3.0"} <= lenet.wires
+    assert lenet.layer("relu2").top == ["relu2"]  # in place, it would change what pool1 reads
+
+
 def test_arrows_walk_along_the_wires(lenet):
     find(lenet, "conv2")
     lenet.press("Down", "Down", "Shift+Down")
