@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QTreeWidget, QTreeWidgetItem
 
+from ...canvas.overlays import Choice
 from ..widgets.parts import action, add_actions, column
 
 if TYPE_CHECKING:
@@ -39,11 +40,21 @@ class HelpCommands(QObject):
         self.window = window
         keys = action(window, "&Keys and Gestures", self._show_keys, "F1")
         about = action(window, "&About Blobwire", lambda: QMessageBox.about(window, "Blobwire", _ABOUT), "Shift+F1")
-        add_actions(window.menus["Help"], [keys, about])
+        find = action(window, "&Find a Command…", self._find_command, "Ctrl+Shift+P", "F3", icon="magnify")
+        add_actions(window.menus["Help"], [find, keys, about])
+        window.needs_project.append(find)
+
+    def _find_command(self) -> None:
+        editor = self.window.editor
+        commands = [pair for menu in self.window.menus.values() for pair in _commands(menu) if pair[1].isEnabled()]
+        choices = [Choice(name, each.shortcut().toString(), QIcon(), each.trigger) for name, each in commands]
+        editor.picker.choose("Find a command", choices, QPoint(editor.width() // 2 - 155, 0))
 
     def _show_keys(self) -> None:
         table = QTreeWidget(headerHidden=True, columnCount=2, rootIsDecorated=False)
-        menus = {title: dict(_shortcuts(menu)) for title, menu in self.window.menus.items()}
+        menus = {
+            title: {name: _keys(each) for name, each in _commands(menu)} for title, menu in self.window.menus.items()
+        }
         for title, rows in {"Mouse and keyboard": _GESTURES, **menus}.items():
             heading, font = QTreeWidgetItem(table, [title]), table.font()
             font.setBold(True)
@@ -59,9 +70,15 @@ class HelpCommands(QObject):
         dialog.show()
 
 
-def _shortcuts(menu: QMenu) -> Iterator[tuple[str, str]]:
+def _commands(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, QAction]]:
+    """Those with a shortcut, and their names."""
     for each in menu.actions():
+        name = prefix + each.text().replace("&&", "\0").replace("&", "").replace("\0", "&").removesuffix("…")
         if isinstance(inner := each.menu(), QMenu):
-            yield from _shortcuts(inner)
+            yield from _commands(inner, f"{name}: ")
         elif each.shortcuts():
-            yield each.iconText(), QKeySequence.listToString(each.shortcuts(), QKeySequence.SequenceFormat.NativeText)
+            yield name, each
+
+
+def _keys(command: QAction) -> str:
+    return QKeySequence.listToString(command.shortcuts(), QKeySequence.SequenceFormat.NativeText)

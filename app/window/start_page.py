@@ -1,4 +1,4 @@
-"""Templates to start from, and recent projects."""
+"""Recent projects, and templates to start from."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,15 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
 
-from ...engine.templates import TEMPLATES
-from ..widgets.parts import STRETCH, column, label, row, tool_button
+from ...engine.templates import TEMPLATES, read_template
+from ..widgets.parts import STRETCH, column, label, row, tool_button, tooltip
+from .net_sketch import NetSketch
 from .recent import recent_paths
 
-_COLUMNS = 3
+_COLUMNS = 4
+_SIDE_WIDTH = 250
 
 
 class StartPage(QScrollArea):
@@ -27,38 +29,58 @@ class StartPage(QScrollArea):
 
     def fill(self, open_name: str | None) -> None:
         """`open_name` is that of the project to which the user can go back."""
-        templates = {
-            name: _card(each.title, each.description, partial(self.template_chosen.emit, name))
-            for name, each in TEMPLATES.items()
-        }
-        recent = {
-            path: _card(path.name, str(path.parent), partial(self.path_chosen.emit, path), wrap=False)
-            for path in recent_paths()[: 2 * _COLUMNS]
-        }
-        self.cards = dict([*templates.items(), *recent.items()])
-        links = [tool_button("Open a prototxt…", self.browse_chosen.emit, "folder-open-outline", "link")]
-        if open_name:
-            links.append(tool_button(f"Back to {open_name[:40]}", self.left.emit, "arrow-left", "link"))
-        body = column(
-            row(label("Blobwire", "display"), STRETCH, *links),
-            label("Draw, train and try Caffe networks.", "muted"),
-            18,
-            label("Start a new project", "title"),
-            _grid(list(templates.values())),
-            *([18, label("Recent", "title"), _grid(list(recent.values()))] if recent else []),
-            STRETCH,
-            margin=32,
-            spacing=8,
-        )
-        middle, page = QWidget(), QWidget()
-        middle.setLayout(body)
-        middle.setMaximumWidth(1000)
-        line = row(STRETCH, middle, STRETCH)
+        self.cards = {}
+        side, middle, page = QWidget(), QWidget(), QWidget()
+        side.setLayout(self._side(open_name))
+        side.setFixedWidth(_SIDE_WIDTH)
+        templates = column(12, label("Start a new project", "title"), 4, self._templates(), STRETCH)
+        middle.setLayout(body := row(side, templates, margin=28, spacing=28))
+        body.setStretchFactor(templates, 1)
+        middle.setMaximumWidth(1320)
+        page.setLayout(line := row(STRETCH, middle, STRETCH))
         line.setStretchFactor(middle, 100)
-        page.setLayout(line)
         if old := self.takeWidget():
             old.deleteLater()  # not at once: the click that led here may have been on one of its cards
         self.setWidget(page)
+
+    def _side(self, open_name: str | None) -> QLayout:
+        links = [tool_button("Open a prototxt…", self.browse_chosen.emit, "folder-open-outline", "link")]
+        if open_name:
+            links.append(tool_button(f"Back to {self._fitted(open_name, 90)}", self.left.emit, "arrow-left", "link"))
+        recent = [self._recent(path) for path in recent_paths()]
+        logo = QLabel(pixmap=self.windowIcon().pixmap(36))
+        return column(
+            row(logo, label("Blobwire", "display"), STRETCH, spacing=10),
+            label("Draw, train and try Caffe networks.", "muted", wrap=True),
+            12,
+            *links,
+            *([18, label("Recent", "heading"), 4, *recent] if recent else []),
+            STRETCH,
+            spacing=3,
+        )
+
+    def _fitted(self, text: str, margin: int) -> str:
+        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _SIDE_WIDTH - margin)
+
+    def _recent(self, path: Path) -> QPushButton:
+        name, place = label(self._fitted(path.name, 20)), label(self._fitted(str(path.parent), 20), "muted")
+        content = column(name, place, margin=6, spacing=0)
+        card = self.cards[path] = _card(path.name, content, partial(self.path_chosen.emit, path), "row")
+        card.setToolTip(tooltip(str(path)))
+        card.setFixedHeight(content.sizeHint().height())
+        return card
+
+    def _templates(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(12)
+        for position, (name, each) in enumerate(TEMPLATES.items()):
+            sketch, about = NetSketch(read_template(name)[0].message), label(each.description, "muted", wrap=True)
+            content = column(sketch, 4, label(each.title, "heading"), about, STRETCH, margin=12, spacing=3)
+            card = self.cards[name] = _card(each.title, content, partial(self.template_chosen.emit, name), "card")
+            card.setFixedHeight(sketch.height() + 4 * self.fontMetrics().lineSpacing() + 42)
+            grid.addWidget(card, *divmod(position, _COLUMNS))
+            grid.setColumnStretch(position % _COLUMNS, 1)
+        return grid
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -67,25 +89,12 @@ class StartPage(QScrollArea):
             super().keyPressEvent(event)
 
 
-def _card(title: str, text: str, run: Callable[[], object], wrap: bool = True) -> QPushButton:
+def _card(title: str, content: QLayout, run: Callable[[], object], role: str) -> QPushButton:
     card = QPushButton(autoDefault=False)
-    card.setProperty("role", "card")
+    card.setProperty("role", role)
     card.setAccessibleName(title)
     card.setCursor(Qt.CursorShape.PointingHandCursor)
     card.clicked.connect(lambda: run())
-    metrics = card.fontMetrics()
-    shown = text if wrap else metrics.elidedText(text, Qt.TextElideMode.ElideLeft, 260)
-    card.setLayout(column(label(title, "heading"), label(shown, "muted", wrap=wrap), STRETCH, margin=12, spacing=3))
+    card.setLayout(content)
     card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    card.setFixedHeight(metrics.lineSpacing() * (5 if wrap else 2) + 32)
     return card
-
-
-def _grid(cards: list[QPushButton]) -> QGridLayout:
-    grid = QGridLayout()
-    grid.setSpacing(10)
-    for position, card in enumerate(cards):
-        grid.addWidget(card, *divmod(position, _COLUMNS))
-    for position in range(_COLUMNS):
-        grid.setColumnStretch(position, 1)
-    return grid
