@@ -44,7 +44,7 @@ class FlagParser(argparse.ArgumentParser):
             self.add_argument(f"--{name}", help=argparse.SUPPRESS)
 
     def read(self, arguments: Sequence[str]) -> Any:
-        return self.parse_intermixed_args(list(self._standard(arguments)))
+        return self.parse_intermixed_args(list(self._standard(arguments)), argparse.Namespace(as_typed=arguments))
 
     def _standard(self, arguments: Sequence[str]) -> Iterator[str]:
         for position, word in enumerate(arguments):

@@ -64,6 +64,9 @@ class Iteration:
     def _add_loss(self, *tops: Floats) -> None:
         for link, top in zip(self.net.passes.weighted, tops, strict=True):
             self._loss += link.loss_weight * float(top.sum() if top.ndim else top)
+        self._check_loss()
+
+    def _check_loss(self) -> None:
         if not math.isfinite(self._loss):
             raise DivergedError(f"The loss is {'NaN' if math.isnan(self._loss) else 'infinite'}")
 

@@ -22,8 +22,10 @@ Record = tuple[bytes, bytes]
 class Reader(Protocol):
     def count(self) -> int: ...
 
-    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
-        """In the order of their keys."""
+    def values(
+        self, skip: int = 0, *, backwards: bool = False, wanted: Iterator[bool] | None = None
+    ) -> Iterator[bytes]:
+        """In the order of their keys. Those that are not `wanted` may come empty, which saves reading them."""
 
     def seek(self, key: bytes) -> Record | None:
         """The first record whose key is this one or a later one."""

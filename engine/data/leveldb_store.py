@@ -30,7 +30,9 @@ class Reader:
                 return max(records, records * sum(file.stat().st_size for file in self._path.iterdir()) // size)
         return records
 
-    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+    def values(
+        self, skip: int = 0, *, backwards: bool = False, wanted: Iterator[bool] | None = None
+    ) -> Iterator[bytes]:
         return islice(self._database.iterator(include_key=False, reverse=backwards), skip, None)
 
     def seek(self, key: bytes) -> tuple[bytes, bytes] | None:

@@ -32,11 +32,15 @@ class Reader:
     def count(self) -> int:
         return int(self._environment.stat()["entries"])
 
-    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+    def values(
+        self, skip: int = 0, *, backwards: bool = False, wanted: Iterator[bool] | None = None
+    ) -> Iterator[bytes]:
         cursor = self._transaction.cursor()
         if backwards:
             return cursor.iterprev(keys=False)  # type: ignore[return-value]
         if any(True for _ in islice(cursor.iternext(values=False), skip, skip + 1)):
+            if wanted:
+                return (cursor.value() if next(wanted) else b"" for _ in cursor.iternext(values=False))
             return cursor.iternext(keys=False)  # type: ignore[return-value]
         return iter(())
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -93,13 +93,14 @@ class Data(ImageLayer):
 
     def gulps(self, position: int) -> Generator[Sequence[Batch]]:
         """The position is the number of the next record."""
-        size, sample_bytes = self.settings.batch_size, max(math.prod(self.facts.samples[0]), 256)
+        size, sample_bytes = self.whole_batch, max(math.prod(self.facts.samples[0]), 256)
         wanted = size * max(min(GULP_BYTES // sample_bytes, self.facts.count) // size, 1)
         values: list[bytes] = []
         numbers: list[int] = []
+        turns = self.share.turns(self.settings.batch_size)
         with open_database(self.source) as database:
             while True:
-                from_start, stored = position == 0, database.values(position)
+                from_start, stored = position == 0, database.values(position, wanted=turns)
                 while more := list(islice(stored, wanted - len(values))):
                     values += more
                     numbers += range(position, position := position + len(more))
@@ -111,13 +112,16 @@ class Data(ImageLayer):
                 position = 0
 
     def _batches_of(self, values: list[bytes], numbers: list[int]) -> list[Batch]:
+        size, lasts = self.settings.batch_size, numbers[self.whole_batch - 1 :: self.whole_batch]
+        if turns := self.share.turns(size):
+            mine = list(islice(turns, len(values)))
+            values, numbers = list(compress(values, mine)), list(compress(numbers, mine))
         samples, labels = self._read(self.source, values, numbers)
-        size = self.settings.batch_size
         return [
             Batch(
-                (samples[end - size : end], labels[end - size : end]), numbers[end - 1] + 1, numbers[end - size : end]
+                (samples[start : start + size], labels[start : start + size]), last + 1, numbers[start : start + size]
             )
-            for end in range(size, len(values) + 1, size)
+            for start, last in zip(range(0, len(values), size), lasts, strict=True)
         ]
 
     def _read(self, source: Path, values: list[bytes], numbers: Sequence[int]) -> tuple[Samples, np.ndarray]:

@@ -79,7 +79,7 @@ class HDF5Data(StreamingLayer):
 
     def gulps(self, position: Any) -> Generator[Sequence[Batch]]:
         """The position is the seed of the shuffles, and the number of samples used."""
-        (seed, used), size = position, self.settings.batch_size
+        (seed, used), size = position, self.whole_batch
         wanted = size * max(GULP_BYTES // (4 * size * sum(int(np.prod(each)) + 64 for each in self.facts.samples)), 1)
         parts, held = [], 0
         for arrays, rows in self._files(seed, used):
@@ -89,7 +89,9 @@ class HDF5Data(StreamingLayer):
                 if (held := held + len(taken)) == wanted:
                     joined = [np.concatenate(each) for each in zip(*parts, strict=True)]
                     ends = range(size, wanted + 1, size)
-                    yield [Batch([each[end - size : end] for each in joined], [seed, used + end]) for end in ends]
+                    yield [
+                        Batch([self.share.of(a[end - size : end]) for a in joined], [seed, used + end]) for end in ends
+                    ]
                     parts, held, used = [], 0, used + wanted
 
     def _files(self, seed: int, used: int) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:

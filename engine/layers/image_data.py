@@ -63,13 +63,14 @@ class ImageData(ImageLayer):
 
     def gulps(self, position: Any) -> Generator[Sequence[Batch]]:
         """The position is the seed of the shuffles, and the number of images used."""
-        (seed, used), size = position, self.settings.batch_size
+        (seed, used), size = position, self.whole_batch
         numbers = self._numbers(seed, used)
         batches = min(GULP_BYTES // (size * int(np.prod(self.facts.samples[0]))), 256 // size) or 1
         while True:
             yield [self._batch(list(islice(numbers, size)), [seed, used := used + size]) for _ in range(batches)]
 
     def _batch(self, numbers: list[int], after: Any) -> Batch:
+        numbers = self.share.of(numbers)
         images = [self._list.images[number] for number in numbers]
         samples = [self._read(self._list, image) for image in images]
         stacked = np.stack(samples) if len({sample.shape for sample in samples}) == 1 else samples

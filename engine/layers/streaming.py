@@ -15,6 +15,7 @@ from ..data import augmentation
 from ..data.augmentation import Augmentation
 from ..data.datums import Samples
 from ..data.read_ahead import ReadAhead
+from ..data.share import Share
 from ..data.transformer import Transformer, read_mean, transform_field, transformed_shape
 from ..layer import DataFacts, Ports, SourceLayer, Surroundings, Variables
 from ..operations import LoadImages, StoredImages
@@ -34,6 +35,7 @@ class StreamingLayer(SourceLayer):
     """Reads ahead from the `source` in its settings. Its state is that of the batches used, not of those read."""
 
     position: Any = 0
+    share = Share()
     _batches: ReadAhead[Batch] | None = None
 
     @property
@@ -43,6 +45,11 @@ class StreamingLayer(SourceLayer):
     @property
     def is_training(self) -> bool:
         return self.phase == TRAIN
+
+    @property
+    def whole_batch(self) -> int:
+        """The samples that all ranks together take in a pass."""
+        return int(self.settings.batch_size * self.share.ranks)
 
     def inspect(self, source: Path, folder: Path | None) -> DataFacts:
         raise NotImplementedError

@@ -96,13 +96,13 @@ class WindowData(StreamingLayer):
 
     def gulps(self, position: Any) -> Generator[Sequence[Batch]]:
         """The position is the seed of the draws, and the number of batches used."""
-        (seed, used), size = position, self.settings.batch_size
+        (seed, used), size = position, self.whole_batch
         random, read = RandomStream(seed), functools.partial(read_image, colour="colour")
         load = functools.cache(read) if self.settings.cache_images else read
         for number in count():
             words = random.words(size * (1 + self.spec.transform_param.mirror)).reshape(size, -1)
             if number >= used:
-                yield [Batch(self._batch(words.tolist(), load), [seed, number + 1])]
+                yield [Batch(self._batch(self.share.of(words).tolist(), load), [seed, number + 1])]
 
     def _batch(self, draws: list[list[int]], load: Callable[[str], np.ndarray]) -> tuple[Floats, Floats]:
         settings, side = self.settings, self.spec.transform_param.crop_size

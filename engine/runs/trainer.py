@@ -46,6 +46,9 @@ class Status(NamedTuple):
 class Watcher:
     """Override what you need. Every method is called on the thread that trains."""
 
+    def prepared(self, solver: Solver, folder: Path) -> None:
+        """Once the solver has its weights, and before a run is recorded."""
+
     def progressed(self, status: Status, points: list[Point]) -> None:
         """About ten times a second, and at the end."""
 
@@ -109,6 +112,7 @@ class Trainer(Observer):
                     log.info("Resuming from %s", resume)
                     self.solver.restore(resume)
                 self.solver.snapshot_prefix = snapshot_prefix(settings, solver_path, folder)
+                self.watcher.prepared(self.solver, folder)
                 if record:
                     rules = rules or Rules.of(folder)
                     run = (queued, {}) if queued else self._new_run(net, solver, folder, seed, resume, weights)
