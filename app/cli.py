@@ -1,6 +1,7 @@
 """Draw, train and try Caffe networks. Without a command, this opens the window on a project or a prototxt."""
 
 import importlib
+import io
 import os
 import pkgutil
 import shlex
@@ -16,6 +17,8 @@ from .flags import FlagParser, flag_name
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal's encoding lacks
     try:
         status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -70,9 +70,10 @@ class Project:
         saved = self
         if self.solver_path is None and solver.text != self.read_solver().text:
             saved = replace(self, solver_path=self._new_solver_path())
-        if saved.solver_path is not None:
-            _write_changed(solver, saved.solver_path)
-        _write_changed(net, self.net_path)
+        with ExitStack() as together:  # neither file is replaced unless there is room for both
+            for document, path in ((net, self.net_path), (solver, saved.solver_path)):
+                if path is not None and _differs(document, path):
+                    together.enter_context(files.atomic_write(path)).write_bytes(document.to_bytes())
         if layout != self.read_layout():
             write_json(self.layout_path, LAYOUT_FORMAT, layout)
         return saved
@@ -82,7 +83,8 @@ class Project:
         project = _start_project(folder)
         if not self.is_bare and (self.folder / DATA_FOLDER).is_dir():
             with new_folder(project.folder / DATA_FOLDER) as data:
-                shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, dirs_exist_ok=True)
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, ignore=hidden, dirs_exist_ok=True)
         for file in layer_files(self.folder) if not self.is_bare else ():
             if file.parent.parent == self.folder:
                 files.make_folder(project.folder / file.parent.name)
@@ -92,6 +94,9 @@ class Project:
                 found = find_input(path, self.folder)
                 if not (project.folder / path).exists() and found.exists():
                     net = net.set_in_layer(layer.id, field, found.absolute().as_posix())
+        for position, name in enumerate(solver.message.weights):
+            if (found := find_input(name, self.folder)).exists() and not (project.folder / name).exists():
+                solver = solver.set(("weights", position), found.absolute().as_posix())
         if self.is_bare:
             solver = solver.set("snapshot_prefix", f"{RUNS_FOLDER}/{self.net_path.stem}")
         files.make_folder(project.folder / RUNS_FOLDER)
@@ -104,9 +109,8 @@ class Project:
         return next(self.folder / name for name in names if not (self.folder / name).exists())
 
 
-def _write_changed(document: Document, path: Path) -> None:
-    if not path.is_file() or files.read_bytes(path, document.what) != document.to_bytes():
-        document.write(path)
+def _differs(document: Document, path: Path) -> bool:
+    return not path.is_file() or files.read_bytes(path, document.what) != document.to_bytes()
 
 
 def _input_paths(layer: Any) -> Iterator[tuple[tuple[str, str], str]]:

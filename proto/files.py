@@ -50,11 +50,12 @@ def make_folder(path: PathLike) -> None:
 def read_bytes(path: PathLike, what: str, limit: int | None = None) -> bytes:
     """Read a file of at most `limit` bytes. `what` names it in errors, as in "Cannot read the mean file x"."""
     try:
-        with Path(path).open("rb") as file:
-            data = file.read(-1 if limit is None else limit + 1)
+        with open(path, "rb") as file:  # noqa: PTH123  (a Path costs as much as reading a small picture)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if limit is not None and size > limit else file.read(-1 if size or limit is None else limit + 1)
     except OSError as error:
         raise BlobwireError(f"Cannot read the {what} {path}: {_cause(error, Path(path))}.") from error
-    if limit is not None and len(data) > limit:
+    if limit is not None and max(size, len(data)) > limit:
         raise BlobwireError(f"Cannot read the {what} {path}: it is larger than the limit of {limit >> 20} MB.")
     return data
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ...engine.data.lists import read_lines
+from ...engine.data.lists import read_class_names
 from ...engine.project import open_project
 from ...engine.runs.run import latest_weights
 from ...proto.errors import BlobwireError
@@ -11,10 +11,14 @@ from ...proto.messages import TransformationParameter
 from ..flags import FlagParser
 
 
-def add_trained_flags(parser: FlagParser) -> None:
+def add_model_flags(parser: FlagParser) -> None:
     parser.add_argument("--model", type=Path, required=True, help="a training net, a deploy net or a project's folder")
     parser.add_argument("--weights", type=Path, help="a caffemodel (for a project, by default its newest)")
     parser.add_argument("--labels", type=Path, help="a text file with the name of each class on a line")
+
+
+def add_trained_flags(parser: FlagParser) -> None:
+    add_model_flags(parser)
     parser.add_argument("--mean", help="a mean file, or B,G,R values, in place of the net's own")
     parser.add_argument("--scale", type=float, help="the factor for pixels of 0 to 255, in place of the net's own")
 
@@ -28,7 +32,7 @@ def model_and_weights(options: Namespace) -> tuple[Path, Path]:
 
 
 def given_labels(options: Namespace) -> list[str] | None:
-    return [text for _, text in read_lines(options.labels, "labels file")] if options.labels else None
+    return read_class_names(options.labels) if options.labels else None
 
 
 def given_transform(options: Namespace) -> TransformationParameter:

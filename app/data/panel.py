@@ -186,5 +186,6 @@ class DataPanel(Panel):
         def find() -> np.ndarray:
             return np.arange(data_set.count(part)) if wanted < 0 else np.flatnonzero(data_set.labels(part) == wanted)
 
-        job = Job(find, partial(self.grid.show_samples, data_set, part), self.summary.setText)
+        show = partial(self.grid.show_samples, partial(data_set.samples, part), data_set.classes)
+        job = Job(find, show, self.summary.setText)
         self._background.request(self.classes, job)

@@ -1,5 +1,6 @@
 """Samples as pictures, and a grid that loads only those in view."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
-from ...engine.data.sets.data_set import DataSet, PartName, Sample
+from ...engine.data.sets.data_set import Sample
 from ..panels.pad_parts import as_image
 from ..training.threads import Job, Worker
 from ..widgets.appearance import theme
@@ -35,6 +36,7 @@ def draw_sample(painter: QPainter, image: QImage, square: QRect) -> None:
 
 
 class SampleGrid(QAbstractScrollArea):
+    caption_lines = 1
     failed = Signal(str)
 
     def __init__(self, background: Worker) -> None:
@@ -44,12 +46,15 @@ class SampleGrid(QAbstractScrollArea):
         self.loaded: dict[int, tuple[Sample, QImage]] = {}  # by position
         self.numbers = np.empty(0, int)
         self._background = background
-        self._place: tuple[DataSet, PartName] | None = None
-        self._row_height = SIDE + self.fontMetrics().height() + GAP
+        self._read: Callable[[np.ndarray], list[Sample]] = lambda numbers: []
+        self._classes: Sequence[str] = ()
+        self._row_height = SIDE + self.caption_lines * self.fontMetrics().height() + GAP
         self.verticalScrollBar().setSingleStep(self._row_height // 3)
 
-    def show_samples(self, data_set: DataSet, part: PartName, numbers: np.ndarray) -> None:
-        self._place, self.numbers, self.loaded = (data_set, part), numbers, {}
+    def show_samples(
+        self, read: Callable[[np.ndarray], list[Sample]], classes: Sequence[str], numbers: np.ndarray
+    ) -> None:
+        self._read, self._classes, self.numbers, self.loaded = read, classes, numbers, {}
         self.verticalScrollBar().setValue(0)
         self._lay_out()
 
@@ -77,13 +82,12 @@ class SampleGrid(QAbstractScrollArea):
 
     def _load(self) -> None:
         self.viewport().update()
-        positions, numbers = self.in_view(), self.numbers
-        if self._place is None or all(position in self.loaded for position in positions):
+        positions, numbers, read = self.in_view(), self.numbers, self._read
+        if all(position in self.loaded for position in positions):
             return
-        data_set, part = self._place
 
         def work() -> dict[int, tuple[Sample, QImage]]:
-            samples = data_set.samples(part, numbers[positions.start : positions.stop])
+            samples = read(numbers[positions.start : positions.stop])
             return {
                 position: (each, sample_image(each.values)) for position, each in zip(positions, samples, strict=True)
             }
@@ -105,16 +109,22 @@ class SampleGrid(QAbstractScrollArea):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), QColor(theme().panel))
-            painter.setPen(QColor(theme().muted))
             for position in self.in_view():
                 painter.fillRect(square := self.square(position), QColor(theme().hover))
-                if position in self.loaded and self._place:
+                if position in self.loaded:
                     sample, image = self.loaded[position]
                     draw_sample(painter, image, square)
-                    name = self._place[0].classes[sample.label]
-                    text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, SIDE + GAP - 2)
-                    below = square.translated(0, SIDE).adjusted(-GAP, 0, GAP, 0)
-                    painter.drawText(below, Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextSingleLine, text)
+                    for line, (caption, color) in enumerate(self.captions(sample)):
+                        text = self.fontMetrics().elidedText(caption, Qt.TextElideMode.ElideRight, SIDE + GAP - 2)
+                        below = square.translated(0, SIDE + line * self.fontMetrics().height()).adjusted(
+                            -GAP, 0, GAP, 0
+                        )
+                        painter.setPen(QColor(color))
+                        painter.drawText(below, Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextSingleLine, text)
+
+    def captions(self, sample: Sample) -> list[tuple[str, str]]:
+        """The lines below a sample, with their colours."""
+        return [(self._classes[sample.label], theme().muted)]
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
@@ -122,11 +132,15 @@ class SampleGrid(QAbstractScrollArea):
             return True
         return super().viewportEvent(event)
 
+    def sample_at(self, point: QPoint) -> Sample | None:
+        return next(
+            (each for position, (each, _) in self.loaded.items() if self.square(position).contains(point)), None
+        )
+
     def describe(self, point: QPoint) -> str:
-        for position, (sample, _) in self.loaded.items():
-            if self._place and self.square(position).contains(point):
-                values = sample.values.ravel()
-                listed = ", ".join(f"{value:g}" for value in values) if values.size <= _MOST_VALUES_SHOWN else ""
-                heading = f"Sample {sample.number:,}: {self._place[0].classes[sample.label]} (label {sample.label})"
-                return "\n".join(filter(None, (heading, sample.name, listed)))
-        return ""
+        return "\n".join(filter(None, self.details(sample))) if (sample := self.sample_at(point)) else ""
+
+    def details(self, sample: Sample) -> list[str]:
+        values = sample.values.ravel()
+        listed = ", ".join(f"{value:g}" for value in values) if values.size <= _MOST_VALUES_SHOWN else ""
+        return [f"Sample {sample.number:,}: {self._classes[sample.label]} (label {sample.label})", sample.name, listed]

@@ -55,5 +55,5 @@ def open_datasets(path: Path, names: Sequence[str]) -> Iterator[list[Any]]:
                 shapes = ", ".join(f'"{name}" is {format_shape(file[name].shape)}' for name in names)
                 raise BlobwireError(f"The datasets in {path} need equal numbers of rows, but {shapes}.")
             yield datasets
-    except OSError as error:
+    except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:  # h5py's, for what it cannot read
         raise BlobwireError(f"Cannot read {path}: it is not an HDF5 file, or it is damaged.") from error

@@ -12,6 +12,7 @@ from ...proto.errors import BlobwireError
 from ...proto.files import read_bytes
 
 MOST_BYTES = 1 << 30
+_MOST_AXES = 8
 _UNSIGNED_BYTES = b"\0\0\x08"
 
 
@@ -20,12 +21,24 @@ def unpack(data: bytes, origin: object, limit: int = MOST_BYTES) -> bytes:
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+        promised = _promised_bytes(gzip.GzipFile(fileobj=io.BytesIO(data)).read(4 + 4 * _MOST_AXES))
+        if promised <= limit:
+            return gzip.GzipFile(fileobj=io.BytesIO(data)).read(promised + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise BlobwireError(f"Cannot unpack {origin}: it is cut short or damaged.") from error
-    if len(data) > limit:
-        raise BlobwireError(f"Cannot unpack {origin}: it holds more than the limit of {limit >> 20} MB.")
-    return data
+    raise BlobwireError(f"Cannot unpack {origin}: it holds more than the limit of {limit >> 20} MB.")
+
+
+def _shape(data: bytes) -> list[int]:
+    """Empty if this is not the start of an IDX file of bytes."""
+    axes = int.from_bytes(data[3:4])
+    is_idx = data.startswith(_UNSIGNED_BYTES) and axes <= _MOST_AXES and len(data) >= 4 + 4 * axes
+    return np.frombuffer(data, ">u4", axes, 4).tolist() if is_idx else []
+
+
+def _promised_bytes(data: bytes) -> int:
+    shape = _shape(data)
+    return 4 + 4 * len(shape) + math.prod(shape)
 
 
 def read_unpacked(path: Path) -> bytes:
@@ -33,13 +46,12 @@ def read_unpacked(path: Path) -> bytes:
 
 
 def parse_idx(data: bytes, origin: object) -> np.ndarray:
-    start = 4 + 4 * int.from_bytes(data[3:4])
-    if not data.startswith(_UNSIGNED_BYTES) or not 4 < start <= len(data):
+    if not (shape := _shape(data)):
         raise BlobwireError(f"{origin} is not an IDX file of bytes.")
-    shape = np.frombuffer(data[4:start], ">u4").tolist()
+    start = 4 + 4 * len(shape)
     if math.prod(shape) != len(data) - start:
         raise BlobwireError(
-            f"{origin} should hold {math.prod(shape):,} values, but has {len(data) - start:,}: it is damaged."
+            f"{origin} should hold {math.prod(shape):,} values, and does not: it is cut short or damaged."
         )
     return np.frombuffer(data, np.uint8, offset=start).reshape(shape)
 

@@ -2,9 +2,12 @@
 
 import functools
 import io
+import warnings
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ...proto.errors import BlobwireError
@@ -15,19 +18,42 @@ Colour = Literal["colour", "grey", "native"]
 MOST_PIXELS = 80_000_000
 MOST_FILE_BYTES = 512 << 20
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "SUN", "AVIF")
+_JPEG_HEAD_BYTES = 1 << 20
 _ONE = 2048  # OpenCV interpolates bytes in fixed point
+
+warnings.filterwarnings("ignore", module=r"PIL\.")  # about damaged or huge pictures, which get a message of ours
+
+
+def read_image_file(path: PathLike) -> bytes:
+    return read_bytes(path, "image", MOST_FILE_BYTES)
 
 
 def read_image(path: PathLike, colour: Colour) -> np.ndarray:
-    return picture_to_array(read_picture(path, colour), colour)
+    return decode_image(read_image_file(path), colour, path)
 
 
-def decode_image(data: bytes, colour: Colour) -> np.ndarray:
-    return picture_to_array(decode_picture(data, colour), colour)
+def decode_image(data: bytes, colour: Colour, path: PathLike | None = None, *, blend: bool = False) -> np.ndarray:
+    """With `blend`, transparent parts show white."""
+    if (image := _plain_jpeg(data, colour)) is not None:
+        return image
+    picture = decode_picture(data, colour, path)
+    return picture_to_array(_on_white(picture) if blend else picture, colour)
+
+
+def _plain_jpeg(data: bytes, colour: Colour) -> np.ndarray | None:
+    """The same pixels as Pillow's, which takes eight times as long to open a small JPEG as to decode it."""
+    if not data.startswith(b"\xff\xd8") or data.find(b"Exif\0", 0, _JPEG_HEAD_BYTES) >= 0:
+        return None
+    with suppress(ValueError, KeyError):  # Pillow says what is wrong with it
+        height, width, stored, _ = simplejpeg.decode_jpeg_header(data)
+        if stored in ("YCbCr", "Gray") and height * width <= MOST_PIXELS:
+            as_grey = colour == "grey" or (colour == "native" and stored == "Gray")
+            return simplejpeg.decode_jpeg(data, "GRAY" if as_grey else "BGR").transpose(2, 0, 1)
+    return None
 
 
 def read_picture(path: PathLike, colour: Colour = "colour") -> Image.Image:
-    return decode_picture(read_bytes(path, "image", MOST_FILE_BYTES), colour, path)
+    return decode_picture(read_image_file(path), colour, path)
 
 
 def decode_picture(data: bytes, colour: Colour, path: PathLike | None = None) -> Image.Image:
@@ -59,9 +85,18 @@ def is_grey(picture: Image.Image) -> bool:
 
 def fit_picture(picture: Image.Image, shape: tuple[int, ...], *, blend: bool = False) -> np.ndarray:
     """As 1 or 3 channels of the given height and width. With `blend`, transparent parts show white."""
-    if blend and picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return resize_image(picture_to_array(picture, "grey" if shape[0] == 1 else "colour"), *shape[1:])
+    image = picture_to_array(_on_white(picture) if blend else picture, colour_for(shape))
+    return resize_image(image, *shape[1:])
+
+
+def colour_for(shape: tuple[int, ...]) -> Colour:
+    return "grey" if shape[0] == 1 else "colour"
+
+
+def _on_white(picture: Image.Image) -> Image.Image:
+    if not picture.has_transparency_data:
+        return picture
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
 
 
 def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:

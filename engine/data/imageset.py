@@ -11,21 +11,12 @@ from PIL import Image
 
 from ...proto.binary import array_to_datum
 from ...proto.errors import BlobwireError
-from ...proto.files import read_bytes
 from ...proto.messages import Datum
 from ..buffer import Shape
 from ..log import log
 from ..problems import counted, format_shape
 from .database import database_writer, numbered_key
-from .images import (
-    MOST_FILE_BYTES,
-    MOST_PIXELS,
-    Colour,
-    array_to_picture,
-    decode_picture,
-    picture_to_array,
-    resize_image,
-)
+from .images import MOST_PIXELS, Colour, array_to_picture, decode_image, read_image_file, resize_image
 from .lists import ImageList
 from .parallel import map_in_order
 from .progress import Progress, no_progress
@@ -59,28 +50,27 @@ class Conversion(NamedTuple):
         """The record for a file and its label, or why there can be none."""
         file, label = item
         try:
-            data = read_bytes(file, "image", MOST_FILE_BYTES)
-            picture = decode_picture(data, self.colour, file)
+            data = read_image_file(file)
+            image = decode_image(data, self.colour, file)
         except BlobwireError as error:
             return error
-        image = picture_to_array(picture, self.colour)
         if self.size:
             image = resize_image(image, *self.size)
         if not self.encoded:
             datum = array_to_datum(image, label)
             datum.encoded = False
             return Converted(datum.SerializeToString(), image.shape)
+        picture = Image.open(io.BytesIO(data))
         kind = self._format or (picture.format if picture.format in _ENCODINGS.values() else "PNG")
-        if self.size or kind != picture.format or not _decodes_as(data, self.colour):
+        if self.size or kind != picture.format or not _decodes_as(picture, self.colour):
             stream = io.BytesIO()
             array_to_picture(image).save(stream, kind, **_ENCODER_SETTINGS.get(kind, {}))
             data = stream.getvalue()
         return Converted(Datum(data=data, label=label, encoded=True).SerializeToString(), image.shape)
 
 
-def _decodes_as(data: bytes, colour: Colour) -> bool:
+def _decodes_as(picture: Image.Image, colour: Colour) -> bool:
     """Whether the file, kept as it is, gives the Data layer the channels and orientation that were asked for."""
-    picture = Image.open(io.BytesIO(data))
     is_upright = "exif" not in picture.info or picture.getexif().get(0x0112, 1) == 1
     return is_upright and picture.mode == ("L" if colour == "grey" else "RGB") and not picture.has_transparency_data
 

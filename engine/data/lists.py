@@ -27,6 +27,19 @@ def read_lines(path: Path, what: str, strip: str | None = None) -> Iterator[tupl
             yield number, line
 
 
+def read_class_names(path: Path) -> list[str]:
+    lines = list(read_lines(path, "file of class names"))
+    require_utf8(path, lines)
+    return [name for _, name in lines]
+
+
+def require_utf8(path: Path, names: Iterable[tuple[int, str]]) -> None:
+    """A file's name may be any bytes, but a class's name is shown. `names` come with their line numbers."""
+    for line, name in names:
+        if re.search("[\udc80-\udcff]", name):
+            refuse_lines(path, [(line, "The class's name is not UTF-8 text. Save the file as UTF-8.")])
+
+
 def refuse_lines(path: Path, faults: Sequence[tuple[int, str]]) -> None:
     """Raise, if there are faults: line numbers and what is wrong there."""
     if faults:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
 from .progress import Progress, no_progress
-from .sets.data_set import database_name, files_of
+from .sets.data_set import database_name
 from .sets.published import PUBLISHED, get_published
 from .sets.starters import add_starter as add_starter
 
@@ -24,10 +24,6 @@ class DigitSet(NamedTuple):
 
 STARTER = DigitSet(database_name("starter", "train"), database_name("starter", "test"), 2000)
 FULL = DigitSet(database_name("mnist", "train"), database_name("mnist", "test"), 10000)
-
-
-def has_full_mnist(folder: Path) -> bool:
-    return files_of(folder, "mnist")[-1].exists()
 
 
 def get_full_mnist(

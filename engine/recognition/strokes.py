@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ...proto.errors import BlobwireError
-from ...proto.files import read_bytes
+from ..data.lists import read_lines
 
 Strokes = Sequence[Sequence[Sequence[float]]]
 """Lines of (x, y) points, at any scale, with y running down."""
@@ -16,7 +16,7 @@ Strokes = Sequence[Sequence[Sequence[float]]]
 SIDE, BOX = 28, 20
 PEN = 2.25  # in the net's pixels
 FINE = 8  # ink is laid on a grid this much finer, and averaged
-_MOST_FILE_BYTES = 256 << 20
+FORMAT = 1  # of a line in a file of drawings; one that names none has the first
 
 
 def draw_strokes(strokes: Strokes) -> np.ndarray:
@@ -61,15 +61,14 @@ def centred_by_mass(ink: Image.Image) -> np.ndarray:
 
 def read_drawings(path: Path) -> Iterator[tuple[int, Strokes, object]]:
     """The line number, strokes and label, if any, of each `{"strokes": ...}` line of a .jsonl file."""
-    text = read_bytes(path, "drawings", _MOST_FILE_BYTES).decode("utf-8-sig", "replace")
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    for number, line in read_lines(path, "drawings"):
         try:
             drawing = json.loads(line)
+            if drawing.get("format", FORMAT) > FORMAT:
+                raise BlobwireError(f"It was written by a newer Blobwire (format {drawing['format']}).")
             _lines(drawing["strokes"])
         except BlobwireError as error:
             raise BlobwireError(f"{path}:{number}: {error}") from error
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise BlobwireError(f'{path}:{number}: Each line must be a UTF-8 JSON object with "strokes".') from error
         yield number, drawing["strokes"], drawing.get("label")

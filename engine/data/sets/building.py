@@ -1,11 +1,8 @@
 """From a source to a data set."""
 
 import math
-import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -23,6 +20,7 @@ from ..mean import write_mean
 from ..progress import Progress, no_progress
 from .data_set import DATA_FOLDER, LABELS_INDEX, PARTS, DataSet, files_of, free_name
 from .source import Part, Source
+from .staging import staging, tidy_up
 
 MOST_SIDE = 4096
 _VALUES_AT_ONCE = 1 << 19
@@ -50,11 +48,12 @@ def build_data_set(
     With `processes`, other cores help, and a script must keep its work under `if __name__ == "__main__"`.
     """
     shape = choices.shape or source.shape
+    tidy_up(folder)
     check_choices(source, folder, name, choices)
     numbers = {label: number for number, label in enumerate(source.labels)}
     skipped, counts, statistics = list(source.skipped), {}, _Statistics(shape)
-    with _staging(folder, name) as staging:
-        *databases, mean_path, labels_path, _ = files_of(staging, name)
+    with staging(folder, name) as stand_in:
+        *databases, mean_path, labels_path, _ = files_of(stand_in, name)
         for part_name, path, (part, order) in zip(PARTS, databases, _split(source, choices), strict=True):
             labels: list[int] = []
             stored = zip(order, loading := part.load(order, shape, processes=processes), strict=True)
@@ -76,11 +75,11 @@ def build_data_set(
                 raise BlobwireError(" ".join(["No sample is left to train on.", *skipped[:1]]))
         write_mean(mean_path, statistics.mean)
         lines = "".join(" ".join(each.split()) + "\n" for each in source.classes)
-        files.write_bytes(labels_path, lines.encode(errors="replace"))
+        files.write_bytes(labels_path, lines.encode())
         untrained = [each for each, count in zip(source.classes, counts["train"], strict=True) if not count]
         notes = source.notes + [f'The class "{each}" has no training samples.' for each in untrained]
         built = DataSet(
-            staging, name, source.kind, shape, source.classes, counts, statistics.spread, skipped, notes, base
+            stand_in, name, source.kind, shape, source.classes, counts, statistics.spread, skipped, notes, base
         )
         built.write()
     return replace(built, folder=folder)
@@ -127,21 +126,6 @@ def _split(source: Source, choices: Choices) -> list[tuple[Part, list[int]]]:
             is_test[members[: min(round(len(members) * choices.test_share), len(members) - 1)]] = True
         parts = [(train, np.flatnonzero(~is_test)), (train, np.flatnonzero(is_test))]
     return [(part, (random.permutation(order) if choices.shuffle else order).tolist()) for part, order in parts]
-
-
-@contextmanager
-def _staging(folder: Path, name: str) -> Iterator[Path]:
-    """A stand-in for the project's folder, whose data set moves into the real one once the block succeeds."""
-    try:
-        with tempfile.TemporaryDirectory(prefix=".importing-", dir=folder / DATA_FOLDER) as staging:
-            yield Path(staging)
-            for path in files_of(folder, name):
-                refuse_existing(path)
-            for old, new in zip(files_of(Path(staging), name), files_of(folder, name), strict=True):
-                old.rename(new)
-    except OSError as error:
-        cause = os.strerror(error.errno).lower() if error.errno else error
-        raise BlobwireError(f"Cannot write to {folder / DATA_FOLDER}: {cause}.") from error
 
 
 class _Statistics:

@@ -8,7 +8,7 @@ import numpy as np
 from ....proto import files
 from ....proto.errors import BlobwireError
 from ...random_stream import RandomStream
-from ...recognition.strokes import Strokes, draw_strokes, read_drawings
+from ...recognition.strokes import FORMAT, Strokes, draw_strokes, read_drawings
 from ..augmentation import Augmentation
 from ..progress import Progress, no_progress
 from .building import Choices, build_data_set
@@ -25,15 +25,14 @@ def drawings_path(folder: Path) -> Path:
     return folder / DATA_FOLDER / "drawings.jsonl"
 
 
-def count_drawings(folder: Path) -> int:
-    return len(_saved(folder).splitlines())
-
-
 def save_drawing(folder: Path, strokes: Strokes, label: int) -> int:
     """Keep a drawing in the project with its true digit. Returns how many there are now."""
     draw_strokes(strokes)  # refuses what could not be used later
     points = [[[round(float(x), 1), round(float(y), 1)] for x, y in stroke] for stroke in strokes]
-    lines = [*_saved(folder).splitlines(), json.dumps({"label": int(label), "strokes": points}).encode()]
+    lines = [
+        *_saved(folder).splitlines(),
+        json.dumps({"format": FORMAT, "label": int(label), "strokes": points}).encode(),
+    ]
     files.make_folder(folder / DATA_FOLDER)
     files.write_bytes(drawings_path(folder), b"\n".join(lines) + b"\n")
     return len(lines)

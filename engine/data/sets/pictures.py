@@ -25,10 +25,7 @@ def is_hidden(name: str) -> bool:
 
 def picture_folder(folder: Path, pattern: str, progress: Progress) -> Source:
     """`pattern` is a regular expression whose group finds the class in a file's name."""
-    found = _files(folder, progress)
-    names = [name for name in found if not _STRAY.search(name.rpartition("/")[2])]
-    if not any(map(is_picture, names)):
-        raise BlobwireError(f"There are no pictures in {folder}.")
+    names, strays = pictures_in(folder, progress)
     folders = {name.partition("/")[0] for name in names if "/" in name and is_picture(name)}
     labels: Sequence[str | None]
     if len(folders) > 1 and not pattern:
@@ -42,9 +39,18 @@ def picture_folder(folder: Path, pattern: str, progress: Progress) -> Source:
         raise BlobwireError(f'No file name in {folder} fits the pattern "{pattern}".')
     source = Source(description, Files([label for _, label in kept], f"{folder}{os.sep}", [name for name, _ in kept]))
     source.skipped += [f"{folder / name} {lack}." for name, label in zip(names, labels, strict=True) if not label]
-    if strays := len(found) - len(names):
+    if strays:
         source.notes.append(f"Passed over {counted(strays, 'other file')} in {folder.name}.")
     return source
+
+
+def pictures_in(folder: Path, progress: Progress) -> tuple[list[str], int]:
+    """The relative names of the files below a folder that may be pictures, and the number of others."""
+    found = _files(folder, progress)
+    names = [name for name in found if not _STRAY.search(name.rpartition("/")[2])]
+    if not any(map(is_picture, names)):
+        raise BlobwireError(f"There are no pictures in {folder}.")
+    return names, len(found) - len(names)
 
 
 def _files(folder: Path, progress: Progress) -> list[str]:

@@ -15,9 +15,10 @@ from .. import cifar, idx
 from ..download import download
 from ..progress import Cancelled, Progress, no_progress
 from .building import Choices, build_data_set
-from .data_set import DIGIT_CLASSES, DataSet, files_of
+from .data_set import DIGIT_CLASSES, DataSet
 from .scanning import cifar_part, idx_source, name_classes
 from .source import Source
+from .staging import has_data_set
 
 _MOST_BYTES = 256 << 20
 IDX_FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
@@ -99,7 +100,7 @@ def get_published(
     name: str, folder: Path, progress: Progress = no_progress, source: Path | None = None, mirrors: Sequence[str] = ()
 ) -> DataSet:
     """Give a project the data set, unless it has it: from the folder `source`, or else from the first good mirror."""
-    if files_of(folder, name)[-1].exists():
+    if has_data_set(folder, name):
         return DataSet.open(folder, name)
     published = PUBLISHED[name]._replace(mirrors=mirrors or PUBLISHED[name].mirrors)
     found = published.read(

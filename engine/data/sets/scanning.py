@@ -13,8 +13,9 @@ from .. import cifar
 from ..database import is_database, open_database
 from ..datums import parse_datum
 from ..idx import read_labelled_images
-from ..lists import read_image_list, read_lines
+from ..lists import read_class_names, read_image_list
 from ..progress import Progress, no_progress
+from .cells import usual_spellings
 from .pictures import is_hidden, is_picture, picture_folder
 from .source import Arrays, Files, Records, Source, numbered_labels
 from .tables import table
@@ -23,6 +24,7 @@ _TEST_WORDS = ("test", "val", "valid", "validation", "testing", "t10k")
 _TRAIN = re.compile(r"(?i)(?<![a-z])train(ing)?(?![a-z])")
 _SPLIT = re.compile(rf"(?i)(?<![a-z])(train(ing)?|{'|'.join(_TEST_WORDS)})(?![a-z])")
 _IDX = re.compile(r"(images|labels)([-.]idx)[13]")
+_TABLES = (".csv", ".tsv", ".data")
 _ARCHIVE = re.compile(r"(?i)\.(zip|tar|tgz|rar|7z|tar\.\w+)$")
 
 
@@ -55,12 +57,22 @@ def scan(path: Path, hints: Hints = Hints(), progress: Progress = no_progress) -
                 source.notes.append(f"{neighbour.name} is not used for testing. {error}")
     except OSError as error:
         raise BlobwireError(f"Cannot read {error.filename}: {(error.strerror or '').lower()}.") from error
+    if path.suffix.lower() in _TABLES:
+        _merge_spellings(source)
     if len(source.labels) < 2:
         raise BlobwireError(f'Every sample in {path} has the class "{source.labels[0]}". A data set needs two or more.')
     if hints.classes:
-        name_classes(source, [line for _, line in read_lines(hints.classes, "file of class names")])
+        name_classes(source, read_class_names(hints.classes))
     _ = source.shape  # reads some samples, which the caller may not want to wait for later
     return source
+
+
+def _merge_spellings(source: Source) -> None:
+    parts = [part for part in (source.train, source.test) if part]
+    spellings = usual_spellings([label for part in parts for label in part.labels])
+    for part in parts:
+        part.labels = [spellings.get(label, label) for label in part.labels]
+    source.notes += [f'"{rare}" counts as "{usual}".' for rare, usual in spellings.items()]
 
 
 def name_classes(source: Source, names: Sequence[str]) -> None:
@@ -103,7 +115,9 @@ def _test_neighbour(path: Path) -> Path | None:
 def _with_test(source: Source, test: Source, *, related: bool = False) -> Source:
     if source.kind != test.kind or (source.kind == "table" and source.shape != test.shape):
         raise BlobwireError("The test samples are not of the same kind and size as the training samples.")
-    if related and set(source.labels).isdisjoint(test.labels):
+    if source.columns and test.columns and source.columns != test.columns:
+        raise BlobwireError("The test table does not have the columns of the training table, in the same order.")
+    if related and set(source.train.labels).isdisjoint(test.train.labels):
         raise BlobwireError("It has none of the training classes.")
     notes = list(dict.fromkeys(source.notes + test.notes))
     return replace(source, test=test.train, skipped=source.skipped + test.skipped, notes=notes)
@@ -124,7 +138,7 @@ def _read(path: Path, hints: Hints, progress: Progress) -> Source:
         return idx_source(*read_labelled_images(images, labels))
     if suffix == ".bin":
         return _cifar(sorted(path.parent.glob("data_batch_*.bin")) if path.name.startswith("data_batch") else [path])
-    if suffix in (".csv", ".tsv", ".data"):
+    if suffix in _TABLES:
         return table(path, hints.root, hints.label_column, progress)
     if is_picture(path.name) or _ARCHIVE.search(path.name):
         raise BlobwireError(f"{path} is a single picture or an archive. Give a folder, after unpacking any archive.")
@@ -147,7 +161,7 @@ def _cifar(batches: list[Path]) -> Source:
     test, names = batches[0].with_name(cifar.FILES["test"][0]), batches[0].with_name("batches.meta.txt")
     if test.is_file() and test not in batches:
         source.test = cifar_part(cifar.read_batch(test))
-    name_classes(source, [line for _, line in read_lines(names, "class names")] if names.is_file() else cifar.CLASSES)
+    name_classes(source, read_class_names(names) if names.is_file() else cifar.CLASSES)
     return source
 
 

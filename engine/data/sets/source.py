@@ -16,7 +16,17 @@ from ...buffer import Shape
 from ...problems import format_shape
 from ..database import open_database
 from ..datums import read_samples
-from ..images import array_to_picture, fit_picture, is_grey, read_picture
+from ..images import (
+    array_to_picture,
+    colour_for,
+    decode_image,
+    fit_picture,
+    is_grey,
+    picture_to_array,
+    read_image_file,
+    read_picture,
+    resize_image,
+)
 from ..parallel import map_in_order
 from .data_set import Kind
 
@@ -55,10 +65,12 @@ class Files(Part):
 
 def _load_file(file: str, shape: Shape | None) -> Loaded:
     try:
-        picture = read_picture(file, "grey" if shape and shape[0] == 1 else "colour")
+        if shape:
+            return resize_image(decode_image(read_image_file(file), colour_for(shape), file, blend=True), *shape[1:])
+        picture = read_picture(file)
     except BlobwireError as error:
         return error
-    return fit_picture(picture, shape or (1 if is_grey(picture) else 3, picture.height, picture.width), blend=True)
+    return picture_to_array(picture, "grey" if is_grey(picture) else "colour")
 
 
 @dataclass
@@ -113,6 +125,7 @@ class Source:
     names: dict[str, str] = field(default_factory=dict)  # of the classes, by label, where they differ
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # the titles of a table's numbers
 
     @functools.cached_property
     def labels(self) -> list[str]:
@@ -124,7 +137,8 @@ class Source:
 
     @property
     def classes(self) -> list[str]:
-        return [self.names.get(label, label) for label in self.labels]
+        """A folder's name may hold bytes that are no text."""
+        return [self.names.get(label, label).encode(errors="backslashreplace").decode() for label in self.labels]
 
     @property
     def kind(self) -> Kind:

@@ -8,9 +8,9 @@ from .... import resources
 from .. import idx
 from ..images import resize_image
 from .building import Choices, build_data_set
-from .data_set import files_of
 from .published import IDX_FILES, from_idx
 from .source import Arrays, Source
+from .staging import has_data_set
 
 
 def starter_digits() -> Source:
@@ -18,7 +18,7 @@ def starter_digits() -> Source:
 
 
 def _add(source: Source, folder: Path, name: str) -> None:
-    if not files_of(folder, name)[-1].exists():
+    if not has_data_set(folder, name):
         build_data_set(source, folder, name, Choices(shuffle=False))
 
 

@@ -3,7 +3,6 @@
 import csv
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -12,23 +11,28 @@ from pathlib import Path
 import numpy as np
 
 from ....proto.errors import BlobwireError
-from ..lists import find_prefix, read_lines, refuse_lines
+from ..lists import find_prefix, read_lines, refuse_lines, require_utf8
 from ..progress import Progress
-from .pictures import is_picture
+from .cells import MISSING, NumberReader, is_fraction, kind_of, label_of
 from .source import Arrays, Files, Source
 
 _Row = tuple[int, list[str]]  # a line number and its cells
 
 _HEAD_ROWS = 200
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _LABEL_TITLES = ("label", "labels", "class", "target", "category", "species", "digit", "y")
 _SERIAL_TITLES = ("", "id", "index", "no", "unnamed: 0")
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-")
 
 
 def table(path: Path, root: str, label_column: str, progress: Progress) -> Source:
     """`label_column` is a title, or a number from 1. By default it is found."""
-    rows = _rows(path)
+    try:
+        return _table(path, root, label_column, progress)
+    except csv.Error as error:
+        raise BlobwireError(f"{path} is not a CSV table: {error}.") from error
+
+
+def _table(path: Path, root: str, label_column: str, progress: Progress) -> Source:
+    separator, rows = _rows(path)
     head = list(islice(rows, _HEAD_ROWS))
     width = Counter(len(_trimmed(cells)) for _, cells in reversed(head)).most_common(1)[0][0] if head else 0
     if width < 2:
@@ -36,11 +40,11 @@ def table(path: Path, root: str, label_column: str, progress: Progress) -> Sourc
     while sum(map(bool, head[0][1])) < min(width, max(2, width - 1)):  # a caption above the table
         del head[0]
     columns = list(zip(*([*cells, *[""] * width][:width] for _, cells in head), strict=True))
-    kinds = [Counter(map(_kind, column[1:] or column)).most_common(1)[0][0] for column in columns]
+    kinds = [Counter(map(kind_of, column[1:] or column)).most_common(1)[0][0] for column in columns]
     has_titles = _are_titles([column[0] for column in columns], kinds)
     titles = [column[0] if has_titles else str(number) for number, column in enumerate(columns, 1)]
     label = _label_column(path, label_column, titles, kinds, [column[has_titles:] for column in columns])
-    body = chain(head[has_titles:], rows)
+    body = _with_readable_classes(path, chain(head[has_titles:], rows), label)
     if "picture" in kinds:
         return _pictures(path, root, body, kinds.index("picture"), label)
     features = [
@@ -50,25 +54,29 @@ def table(path: Path, root: str, label_column: str, progress: Progress) -> Sourc
     ]
     if not features:
         raise BlobwireError(f"{path} has no column of numbers or of picture files, besides the classes.")
-    source = _numbers(path, body, width, features, label, progress)
+    source = _numbers(path, body, width, features, label, "," if separator == ";" else ".", progress)
+    source.columns = [titles[each].casefold() for each in features] if has_titles else []
     source.notes.append(f"The classes are from column {titles[label]}.")
     if unused := sorted(set(range(width)) - {*features, label}):
         source.notes.append(f"Columns left out: {', '.join(titles[each] or str(each + 1) for each in unused)}.")
     return source
 
 
-def _rows(path: Path) -> Iterator[_Row]:
+def _rows(path: Path) -> tuple[str, Iterator[_Row]]:
+    """The separator, and the rows that are not blank."""
     lines = list(read_lines(path, "table", strip=" "))
     sample = [line for _, line in lines[:_HEAD_ROWS]]
-    try:
-        # Commas come last, since they may be decimal marks.
-        separator = next((each for each in "\t;|," if _splits(sample, each)), " ")
-        reader = csv.reader((line for _, line in lines), delimiter=separator, skipinitialspace=True)
-        for cells in reader:
-            if any(cells := list(map(str.strip, cells))):
-                yield lines[reader.line_num - 1][0], cells
-    except csv.Error as error:
-        raise BlobwireError(f"{path} is not a CSV table: {error}.") from error
+    # Commas come last, since they may be decimal marks.
+    separator = next((each for each in "\t;|," if _splits(sample, each)), " ")
+    reader = csv.reader((line + "\n" for _, line in lines), delimiter=separator, skipinitialspace=True)
+    stripped = (list(map(str.strip, cells)) for cells in reader)
+    return separator, ((lines[reader.line_num - 1][0], cells) for cells in stripped if any(cells))
+
+
+def _with_readable_classes(path: Path, rows: Iterator[_Row], label: int) -> Iterator[_Row]:
+    for line, cells in rows:
+        require_utf8(path, ((line, name) for name in cells[label : label + 1]))
+        yield line, cells
 
 
 def _splits(lines: list[str], separator: str) -> bool:
@@ -79,14 +87,10 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max(position for position, cell in enumerate(cells) if cell) + 1]
 
 
-def _kind(cell: str) -> str:
-    return "number" if _NUMBER.fullmatch(cell) else "picture" if is_picture(cell) else "text"
-
-
 def _are_titles(cells: list[str], kinds: list[str]) -> bool:
     """Most cells above data are words, or they count the columns from 0, as pandas writes them."""
     above = [cell for cell, kind in zip(cells, kinds, strict=True) if kind != "text"]
-    words = [cell for cell in above if _kind(cell) == "text" and cell.lower() not in _MISSING]
+    words = [cell for cell in above if kind_of(cell) == "text" and cell.lower() not in MISSING]
     is_counting = len(cells) > 3 and [cell for cell in cells if cell] == list(map(str, range(sum(map(bool, cells)))))
     return (
         2 * len(words) >= len(above) or is_counting or any(cell.lower() in _LABEL_TITLES for cell in cells if cell[1:])
@@ -114,16 +118,8 @@ def _label_column(path: Path, given: str, titles: list[str], kinds: list[str], c
 
 
 def _could_be_classes(column: tuple[str, ...]) -> bool:
-    labels = set(map(_label, column))
-    return len(labels) <= max(len(column) / 2, 2) and not any(_is_fraction(label) for label in labels)
-
-
-def _label(cell: str) -> str:
-    return str(int(match[1])) if (match := re.fullmatch(r"([+-]?\d{1,18})([.,]0*)?", cell)) else cell
-
-
-def _is_fraction(label: str) -> bool:
-    return _kind(label) == "number" and not label.lstrip("-").isdecimal()
+    labels = set(map(label_of, column))
+    return len(labels) <= max(len(column) / 2, 2) and not any(is_fraction(label) for label in labels)
 
 
 def _pictures(path: Path, root: str, rows: Iterator[_Row], file: int, label: int) -> Source:
@@ -131,7 +127,7 @@ def _pictures(path: Path, root: str, rows: Iterator[_Row], file: int, label: int
     for line, cells in rows:
         if max(file, label) < len(cells) and cells[file] and cells[label]:
             names.append(cells[file].replace("\\", os.sep))
-            labels.append(_label(cells[label]))
+            labels.append(label_of(cells[label]))
         else:
             skipped.append(f"{path}:{line}: The row lacks its file or its class.")
     prefix = find_prefix(root, names[:100], [path.parent, path.with_suffix(""), path.parent / "images"])
@@ -139,35 +135,27 @@ def _pictures(path: Path, root: str, rows: Iterator[_Row], file: int, label: int
 
 
 def _numbers(
-    path: Path, rows: Iterator[_Row], width: int, features: list[int], label: int, progress: Progress
+    path: Path, rows: Iterator[_Row], width: int, features: list[int], label: int, usual_mark: str, progress: Progress
 ) -> Source:
-    samples, labels, skipped, faults = [], [], [], []
-    marks: dict[str, int] = {}  # the first line with each decimal mark
+    samples, labels, skipped, faults, numbers = [], [], [], [], NumberReader(usual_mark)
     for line, cells in rows:
         cells += [""] * (width - len(cells))
-        chosen, name = [cells[position] for position in features], _label(cells[label])
-        text = "\n".join(chosen)
-        marks |= {mark: line for mark in ".," if mark not in marks and mark in text}
-        try:
-            values = np.array(text.replace(",", ".").split("\n") if "," in text else chosen, np.float64)
-        except ValueError:
-            values = np.array([np.nan])
+        chosen, name = [cells[position] for position in features], label_of(cells[label])
+        values = numbers.read(line, chosen)
         if any(cells[width:]):
             faults.append((line, f"The row has {len(_trimmed(cells))} cells, and the others have {width}."))
-        elif _is_fraction(name):
+        elif is_fraction(name):
             faults.append((line, f"{name} is not a class. Tables of measured targets go through an HDF5Data layer."))
-        elif name and np.abs(values).max() < 1e38:
-            samples.append(values.astype(np.float32))
+        elif name and values is not None and len(values) == len(features):
+            samples.append(values)
             labels.append(name)
-        elif wrong := [cell for cell in chosen if _kind(cell) != "number" and cell.lower() not in _MISSING]:
+        elif wrong := [cell for cell in chosen if kind_of(cell) != "number" and cell.lower() not in MISSING]:
             faults.append((line, f'"{wrong[0][:40]}" is not a plain number.'))
         else:
             skipped.append(f"{path}:{line}: The row lacks a value.")
         if line % 500 == 0:
             progress("Reading rows", line, 0)
-    if len(marks) > 1:
-        faults.append((marks[","], f"A number has a comma, but line {marks['.']} has a point. Use one decimal mark."))
-    refuse_lines(path, faults)
+    refuse_lines(path, faults + numbers.faults)
     if not samples:
         raise BlobwireError(f"{path} has no complete row.")
     return Source("a table of numbers", Arrays(labels, _shaped(np.stack(samples))), skipped=skipped)

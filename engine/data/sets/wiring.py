@@ -9,6 +9,7 @@ from ....proto.legacy_text import upgraded_document
 from ....proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
 from ....proto.net_document import DocumentLayer, NetDocument
 from ...analysis import analyse
+from ...finetuning.head import with_loss
 from ...layer import Family
 from ...layers import layer_types
 from ...layers.labelled import LabelledLayer
@@ -19,6 +20,7 @@ from .data_set import DataSet, PartName, data_set_of
 Documents = tuple[NetDocument, SolverDocument]
 
 _BATCH_SIZES = {"train": 64, "test": 100}
+_SLOW_BATCH = 16  # a smaller one is usually left over from other data
 _PIXEL_SCALE = 1 / 256
 
 
@@ -75,7 +77,7 @@ def _connect(net: NetDocument, data_set: DataSet) -> NetDocument:
     parts: tuple[tuple[DocumentLayer, PartName], ...] = (train, "train"), (test, "test")
     for layer, part in parts:
         net = net.set_in_layers((layer.id, *each) for each in _settings(layer.message, part, data_set, rescale).items())
-    return net
+    return with_loss(net, train.message.top[-1])
 
 
 def _put(
@@ -142,7 +144,7 @@ def _offers(net: NetDocument, solver: SolverDocument, data_set: DataSet) -> Iter
     ]
     if means and not data_set.holds_digits:  # their background is 0 already
         yield Offer("Subtract the mean of the training samples", lambda net, solver: (net.set_in_layers(means), solver))
-    yield from _testing(test, solver, data_set.count("test"))
+    yield from _testing(test, solver, data_set.count("test"), train.message.data_param.batch_size)
 
 
 def _heads(net: NetDocument, source: LayerParameter, classes: int) -> list[tuple[int, tuple, int]]:
@@ -160,15 +162,16 @@ def _heads(net: NetDocument, source: LayerParameter, classes: int) -> list[tuple
     return list(changes.values())
 
 
-def _testing(test: DocumentLayer, solver: SolverDocument, count: int) -> Iterator[Offer]:
+def _testing(test: DocumentLayer, solver: SolverDocument, count: int, training_batch: int) -> Iterator[Offer]:
     """The batch size must divide the count, or the accuracy would be of some other mix of samples."""
     settings, size = solver.message, test.message.data_param.batch_size
     if not count:
         if settings.test_iter:
             yield Offer("Do not test, as there are no test samples", lambda net, old: (net, old.set("test_iter", None)))
         return
-    fitting = (each for each in range(1, _BATCH_SIZES["test"] + 1 if size < 2 else size + 1) if count % each == 0)
-    batch = size if size and count % size == 0 and size > 1 else max(fitting)
+    most = max(size, training_batch)  # which is known to fit in memory
+    fitting = (each for each in range(1, min(most, count) + 1) if count % each == 0)
+    batch = size if size >= _SLOW_BATCH and count % size == 0 else max(fitting, default=1)
 
     def apply(net: NetDocument, solver: SolverDocument) -> Documents:
         solver = solver.set(("test_iter", 0), count // batch)
