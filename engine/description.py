@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from google.protobuf.message import Message
 
@@ -27,7 +26,8 @@ from .problems import CodeError, Edit, FieldPath, Fix, LayerError, Problem, Seve
 Facts = Callable[[SourceLayer], DataFacts | None]
 
 
-class Running(NamedTuple):
+@dataclass(frozen=True)
+class Running:
     """The facts for a net that is built to run, which alone may run its layers' Python code."""
 
     folder: Path | None

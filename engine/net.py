@@ -189,7 +189,8 @@ class Net:
         for node in other.nodes:
             if node.learnables:
                 theirs.setdefault(node.name, []).append(node)
-        missing, pairs = [], []
+        missing: list[str] = []
+        pairs: list[tuple[Learnable, Learnable]] = []
         for node in (node for node in self.nodes if node.learnables):
             if not theirs.get(node.name):
                 missing.append(node.name)

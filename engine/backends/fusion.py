@@ -39,11 +39,10 @@ def _is_some_channels(tensor: Tensor, shape: Shape) -> bool:
     first = tensor.offset // whole.strides[1]
     run = whole[:, first : first + shape[1]]
     try:
-        return (run.shape, run.offset) == (shape, tensor.offset) and _real_axes(tensor.reshape(*shape)) == _real_axes(
-            run
-        )
+        axes = _real_axes(tensor.reshape(*shape))
     except ValueError:
         return False
+    return (run.shape, run.offset, _real_axes(run)) == (shape, tensor.offset, axes)
 
 
 def _real_axes(tensor: Tensor) -> list[tuple[int, int]]:

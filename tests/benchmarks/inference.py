@@ -16,10 +16,6 @@ from tests.benchmarks.contest import compete, fastest, report
 from tests.benchmarks.nets import DEPLOYED
 
 
-def definition(name, batch):
-    return DEPLOYED[name](batch)
-
-
 def make_net(text):
     net = Net(prototxt.parse(text, NetParameter), random=RandomStream(1))
     for name, blobs in net.params.items():
@@ -61,10 +57,10 @@ def onnx_runtime(text, expected):
     return fastest({f"{threads} threads": functools.partial(prepare, threads) for threads in {1, os.cpu_count()}})
 
 
-def main(chosen):
+def main(chosen=()):
     for name in chosen or DEPLOYED:
         for batch in (1, 32):
-            text = definition(name, batch)
+            text = DEPLOYED[name](batch)
             report(
                 f"{name}, batch {batch}",
                 compete({"Blobwire": ours, "ONNX Runtime": onnx_runtime}, text, reference(text)),

@@ -64,9 +64,9 @@ def cifar10_quick():
     return net.conv(32, 5, pad=2).relu().pool("AVE", 3).conv(64, 5, pad=2).relu().pool("AVE", 3).dense(64).classify(10)
 
 
-def alexnet():
+def alexnet(batch=10):
     lrn = "lrn_param { local_size: 5 alpha: 0.0001 beta: 0.75 }"
-    net = Builder(10, 3, 227, 227).conv(96, 11, stride=4).relu().add("LRN", lrn).pool("MAX", 3)
+    net = Builder(batch, 3, 227, 227).conv(96, 11, stride=4).relu().add("LRN", lrn).pool("MAX", 3)
     net.conv(256, 5, pad=2, group=2).relu().add("LRN", lrn).pool("MAX", 3).conv(384, 3, pad=1).relu()
     net.conv(384, 3, pad=1, group=2).relu().conv(256, 3, pad=1, group=2).relu().pool("MAX", 3)
     for _ in range(2):

@@ -35,12 +35,12 @@ def feed(net):
     return net
 
 
-def make_solver(text, **options):
+def make_solver(text, inspectable=False, **options):
     settings = SolverParameter(
         net_param=prototxt.parse(text, NetParameter), base_lr=RATE, momentum=MOMENTUM, weight_decay=DECAY,
         lr_policy="fixed", max_iter=10**9, random_seed=1, solver_mode="CPU",
     )  # fmt: skip
-    solver = Solver(settings, inspectable=False, **options)
+    solver = Solver(settings, inspectable=inspectable, **options)
     feed(solver.net)
     return solver
 
@@ -108,17 +108,16 @@ def pytorch(text, updates, expected):
     )
 
 
-class CaffeTime:
-    """`caffe time` leaves its inputs at zero, so they become DummyData."""
+def with_dummy_data(text):
+    """Commands leave Input layers at zero, or refuse to train them."""
+    dummy = r'"DummyData" \1 dummy_data_param { data_filler { type: "constant" value: 1 }'
+    return re.sub(r'"Input" (top: "\w+") input_param \{', dummy, text)
 
+
+class CaffeTime:
     def __init__(self, text, threads):
-        text = re.sub(
-            r'"Input" (top: "data") input_param \{',
-            r'"DummyData" \1 dummy_data_param { data_filler { type: "constant" value: 0.5 }',
-            text,
-        )
         self.model = tempfile.NamedTemporaryFile("w", suffix=".prototxt")  # noqa: SIM115
-        print(text, file=self.model, flush=True)
+        print(with_dummy_data(text), file=self.model, flush=True)
         self.environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(threads), "GLOG_logtostderr": "1"}
 
     def measure(self):
@@ -138,7 +137,7 @@ def works(folder):
     return {**named, "alexnet": nets.alexnet(), **nets.PRACTICE, **nets.UNTUNED}
 
 
-def main(chosen):
+def main(chosen=()):
     ratios = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, text in works(Path(folder)).items():
@@ -148,9 +147,8 @@ def main(chosen):
                     contestants["Caffe"] = caffe
                 ratios[name] = report(name, compete(contestants, text, name != "alexnet", reference(text)))
     if ratios.keys() >= nets.UNTUNED.keys():
-        print(
-            f"{'untuned nets':22} {statistics.geometric_mean(ratios[name] for name in nets.UNTUNED):5.2f} x   geometric mean"
-        )
+        mean = statistics.geometric_mean(ratios[name] for name in nets.UNTUNED)
+        print(f"{'untuned nets':22} {mean:5.2f} x   geometric mean")
 
 
 if __name__ == "__main__":

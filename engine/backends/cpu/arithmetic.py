@@ -120,4 +120,4 @@ def vectorised(function: Callable[..., Term]) -> Callable[..., Value]:
     def apply(emit: Emitter, *inputs: Value) -> Value:
         return evaluate(emit, record(function, len(inputs)), inputs)[0]
 
-    return apply  # type: ignore[no-any-return]
+    return apply

@@ -21,7 +21,8 @@ from .machine import LANES
 Floats = Annotated[Any, types.CPointer(types.float32)]
 Integers = Annotated[Any, types.CPointer(types.int64)]
 
-_COMPILED = ("machine", "compiling", "vectors", "arithmetic", "primitives", "runner", "crew")  # besides kernels/
+PASSED = 27  # arguments in every call; a kernel that takes fewer ignores the rest, as C's conventions allow
+
 _lock = threading.RLock()
 
 
@@ -29,8 +30,7 @@ _lock = threading.RLock()
 def cache_folder() -> Path:
     """Named after the sources, because numba does not notice an edit to a kernel's helpers."""
     here, digest = Path(__file__).parent, hashlib.sha256(f"{LANES} {numba.__version__}".encode())
-    shared = [here / f"{name}.py" for name in _COMPILED]
-    for source in [*shared, here.parent.parent / "formula.py", *sorted(here.glob("kernels/*.py"))]:
+    for source in [here.parent.parent / "formula.py", *sorted(here.rglob("*.py"))]:
         digest.update(source.read_bytes())
     return cache_root() / digest.hexdigest()[:16]
 
@@ -50,6 +50,7 @@ class Kernel:
     """A function for the runner to call. Each `variant` of a closure gets cache files of its own."""
 
     def __init__(self, function: Callable[..., None], variant: str = "") -> None:
+        assert function.__code__.co_argcount <= PASSED
         function.__qualname__ = f"{function.__name__}_{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
         self.function = function
 

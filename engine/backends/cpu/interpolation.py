@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...formula import Formula, Term, record
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating]
 
 # Besides infinity. Pairs of opposite points share work, and these keep rounding errors small.
 _POINTS = {

@@ -8,12 +8,12 @@ import sys
 from llvmlite import ir
 from numba import types
 
+from .compiling import PASSED
 from .machine import IS_X86
 from .vectors import INDEX, INT32, Emitter, Value, inline
 
 LINE = 8  # whole numbers in a cache line
 FLUSH_DENORMALS = 0x9FC0  # they would slow late training many times over
-_PASSED = 26  # arguments in every call; a kernel that takes fewer ignores the rest, as C's conventions allow
 
 if sys.platform == "win32":
     _give_way = ctypes.windll.kernel32.SwitchToThread
@@ -30,8 +30,8 @@ def call(emit: Emitter, function: Value, *arguments: Value) -> None:
 
 @inline()
 def call_with_frame(emit: Emitter, function: Value, frame: Value) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [INDEX] * _PASSED)
-    arguments = [emit.item(frame, position) for position in range(_PASSED)]
+    signature = ir.FunctionType(ir.VoidType(), [INDEX] * PASSED)
+    arguments = [emit.item(frame, position) for position in range(PASSED)]
     emit.builder.call(emit.builder.inttoptr(function, signature.as_pointer()), arguments)
 
 

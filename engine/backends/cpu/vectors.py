@@ -68,6 +68,10 @@ class Emitter:
     def _masked_store(self, vector: Value, target: Value, count: Value) -> None:
         self.call(f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), vector, target, INT32(4), self.first_lanes(count))
 
+    def prefetch(self, pointer: Value) -> None:
+        """For reading, into the second cache. Any address will do."""
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+
     def first_lanes(self, count: Value) -> Value:
         limit = self.splat(self.builder.trunc(count, INT32))
         return self.builder.icmp_signed("<", ir.Constant(INTEGERS, list(range(LANES))), limit)

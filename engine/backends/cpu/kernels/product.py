@@ -22,6 +22,7 @@ from .elementwise import distinct
 # Vectors across -> the heights compiled for it. The others finish a block of rows after the tallest, which is
 # limited by the vector registers, and by those that hold the rows' addresses.
 _TILES = {4: (6, 4, 2), 3: (8, 4), 2: (8, 4), 1: (8, 4)} if REGISTERS == 32 else {2: (6, 4, 2), 1: (8, 4)}
+_USUAL_HEIGHT = _TILES[max(_TILES)][0]
 _ROW_MULTIPLE = 24
 _SMALL_PRODUCT = 1 << 19  # multiplications; below this, one call does several matrices
 ZEROS = allocate(max(_TILES) * LANES)
@@ -48,6 +49,8 @@ class _Panel(NamedTuple):
     columns: Value
     adds: Value
     rectifies: Value
+    coming: Value  # the next block of b, which is fetched bit by bit while this one is used
+    pace: Value  # floats of it for each tile and each k
 
 
 def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int) -> None:
@@ -57,7 +60,11 @@ def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int)
     sources = [emit.at(panel.a, emit.item(panel.a_rows, row)) for row in rows]
     biases = [emit.load(panel.bias, vector * LANES) for vector in range(vectors)]
     totals = [[emit.variable(bias) for bias in biases] for _ in rows]
+    tiles_before = builder.udiv(first, INDEX(_TILES[vectors][0]))
+    coming = emit.at(panel.coming, builder.mul(tiles_before, builder.mul(panel.pace, panel.depth)))
     with emit.loop(panel.depth) as k:
+        if vectors >= max(_TILES) - 1:
+            emit.prefetch(emit.at(coming, builder.mul(k, panel.pace)))
         b_row, a_offset = emit.at(panel.b, emit.item(panel.b_depth, k)), emit.item(panel.a_depth, k)
         factors = [emit.load(b_row, vector * LANES) for vector in range(vectors)]
         for source, row_totals in zip(sources, totals, strict=True):
@@ -97,7 +104,7 @@ def _multiply_panel(emit: Emitter, *arguments: Value) -> None:
                     _tile(emit, panel, first, height, vectors)
 
 
-@inline(Integers.__metadata__[0])  # type: ignore[attr-defined]
+@inline(Integers.__metadata__[0])
 def _entries(emit: Emitter, pointer: Value, offset: Value) -> Value:
     return emit.at(pointer, offset)
 
@@ -107,10 +114,11 @@ def multiply(
     a: Floats, b: Floats, c: Floats, bias: Floats, addend: Floats, zeros: Floats,
     a_rows: Integers, c_rows: Integers, a_depth: Integers, b_depth: Integers,
     first_row: int, rows: int, first_k: int, depth: int, whole_depth: int, first_column: int, columns: int,
-    width: int, panel_stride: int, has_bias: int, adds: int, rectifies: int,
+    width: int, panel_stride: int, has_bias: int, adds: int, rectifies: int, looks_ahead: int,
     matrices: int, a_stride: int, b_stride: int, c_stride: int,
 ) -> None:  # fmt: skip
     first_panel = first_column // width
+    pace = min(width * _USUAL_HEIGHT // max(rows, 1) + 1, 32) * looks_ahead
     for matrix in range(matrices):
         column, panel = first_column, first_panel
         while column < first_column + columns:
@@ -129,6 +137,8 @@ def multiply(
                 min(width, first_column + columns - column),
                 adds + first_k,
                 rectifies if first_k + depth == whole_depth else 0,
+                floats_at(b, matrix * b_stride + panel * panel_stride + (first_k + depth) * width * looks_ahead),
+                pace,
             )
             column, panel = column + width, panel + 1
 
@@ -149,7 +159,7 @@ class ProductStep(FinishingStep):
         return math.prod(others) * ceiling(columns, LANES) / 2 + distinct(self.inputs[1]) / 8
 
     def least_slice(self) -> int | None:
-        c, (a, b, *_) = self.outputs[0], self.inputs
+        c, b = self.outputs[0], self.inputs[1]
         axes = [
             Axis(*each) for each in zip(c.shape[1:-1], zip(c.strides[1:-1], b.strides[1:-1], strict=True), strict=True)
         ]
@@ -178,11 +188,12 @@ class ProductStep(FinishingStep):
         starts = [start + first_matrix * stride for start, stride in zip(starts, inner.strides, strict=True)]
         width = panel_width(columns)
         blocks = self._blocks(grid, volume(rows), volume(depth), columns, width, distinct(b) > distinct(a))
+        looks_ahead = bool(self.panel_stride) and distinct(b) > CACHE_FLOATS // 4
         arguments = [
             *(a.at(starts[1]), b.at(starts[2]), c.at(starts[0]), bias.at(starts[3]), addend.at(starts[0]), ZEROS),
             *(offsets(rows, 1), offsets(rows, 0), offsets(depth, 1), offsets(depth, 2)),
             *blocks,
-            *(width, self.panel_stride or width, *self.finish_flags(accumulate)),
+            *(width, self.panel_stride or width, *self.finish_flags(accumulate), looks_ahead),
             *(matrices, inner.strides[1], inner.strides[2], inner.strides[0]),
         ]
         return Call(multiply, grid, arguments)

@@ -36,7 +36,9 @@ def _transform_tile(
     source_rows, source_columns, target_rows, target_columns = (
         emit.at(table, builder.mul(tile, INDEX(size)))
         for table, tile, size in zip(
-            (source_rows, source_columns, target_rows, target_columns), (source_row, column, target_row, column), (given, given, made, made),
+            (source_rows, source_columns, target_rows, target_columns),
+            (source_row, column, target_row, column),
+            (given, given, made, made),
             strict=True,
         )
     )  # fmt: skip
@@ -82,8 +84,9 @@ def tile_kernel(formula: Formula, inwards: bool) -> Kernel:
                 for lane in range(first_lane, first_lane + lanes, LANES):
                     _transform_tile(
                         text, direction, source, source_rows, source_columns, target, target_rows, target_columns,
-                        row + earlier_rows * inwards, row + earlier_rows * (not inwards), column, lane, first_lane + lanes,
-                        zeros, floats_at(bias, lane) if has_bias else zeros, addend, adds, rectifies,
+                        row + earlier_rows * inwards, row + earlier_rows * (not inwards), column, lane,
+                        first_lane + lanes, zeros, floats_at(bias, lane) if has_bias else zeros, addend,
+                        adds, rectifies,
                     )  # fmt: skip
 
     return Kernel(transform, text + direction)
@@ -103,7 +106,7 @@ def _positions(sizes: Shape, strides: Shape) -> NDArray[np.int64]:
 
 @dataclass(frozen=True, eq=False)
 class TileStep(FinishingStep):
-    """From an image (N, groups, H, W, C) to its tiles (N, groups, rows, columns, size, size, phases, phases, C), or back.
+    """From an image (N, groups, H, W, C) to tiles (N, groups, rows, columns, size, size, phases, phases, C) or back.
 
     Tiles start every `step` pixels. With several phases, a tile takes every so-many-th pixel. Pixels outside the image
     read as zero, and are not written.
