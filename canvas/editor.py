@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-import qtawesome
 from PySide6.QtCore import QPoint, QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from .commands import Commands
 from .highlight import Highlight
+from .icons import colored_icon
 from .model import EditorModel
 from .node_item import FULL_DETAIL
 from .overlays import Minimap, Picker, Toast
@@ -78,7 +78,7 @@ class NetEditor(QWidget):
         self.setStyleSheet(_STYLE.format(t=theme, alert=mix(theme.panel, theme.error, 0.12)))
         for icon, button in self._zoom_buttons.items():
             if icon:
-                button.setIcon(qtawesome.icon(icon, color=theme.muted))
+                button.setIcon(colored_icon(icon, theme.muted))
         self.minimap.redraw()
 
     def set_notes(self, notes: Mapping[int, str]) -> None:

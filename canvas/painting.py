@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import qtawesome
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import (
     QColor,
@@ -17,6 +16,7 @@ from PySide6.QtGui import (
     QTransform,
 )
 
+from .icons import outline
 from .theme import Theme
 
 _LONGEST_TEXT = 200
@@ -47,10 +47,8 @@ def mix(base: str, tint: str, amount: float) -> str:
 @cache
 def glyph(icon: str, size: int) -> QPainterPath:
     """An icon as an outline about the origin, so that it stays sharp, and exported files need no icon font."""
-    path = QPainterPath()
-    path.addText(0, 0, qtawesome.font(icon.partition(".")[0], 96), qtawesome.charmap(icon))
-    path.translate(-path.boundingRect().center())
-    return QTransform.fromScale(size / 96, size / 96).map(path)
+    path = QTransform.fromScale(size, size).map(outline(icon))
+    return path.translated(-path.boundingRect().center())
 
 
 @cache

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import qtawesome
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QIcon
 
 from ..engine.layer import Family, Layer
 from ..engine.layers import layer_types
 from .graph import Link, Port, layer_class
+from .icons import colored_icon
 from .overlays import Choice, Picker
 from .places import corner_for
 from .theme import FAMILY_ICONS
@@ -169,7 +169,7 @@ class Prompts:
         return Choice(layer.name, detail, self._icon(kind.family if kind else None), action)
 
     def _icon(self, family: Family | None) -> QIcon:
-        return qtawesome.icon(FAMILY_ICONS[family], color=self.view.theme.family(family))
+        return colored_icon(FAMILY_ICONS[family], self.view.theme.family(family))
 
     def _beside(self, layer: int) -> QPoint:
         extent = self.view.diagram_scene.extent([layer])

@@ -7,7 +7,7 @@ from ..engine.layer import Family
 from ..engine.problems import Severity
 from .highlight import Tone
 
-FAMILY_ICONS: Mapping[Family | None, str] = {  # names for qtawesome; None is a type that we do not know
+FAMILY_ICONS: Mapping[Family | None, str] = {  # names of icons; None is a type that we do not know
     Family.DATA: "mdi6.database",
     Family.VISION: "mdi6.grid",
     Family.LEARNED: "mdi6.graph",

@@ -56,7 +56,8 @@ class CostTable(QTreeView):
         self.setItemDelegate(_Bars(self))
         header = self.header()
         header.setStretchLastSection(False)
-        header.setDefaultSectionSize(self.fontMetrics().horizontalAdvance("Mult-adds") + 16)
+        for column, widest in enumerate(("400,000", "Mult-adds ", "2.88 MB", "8.88 ms"), 1):
+            header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 16)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSectionsClickable(True)
         header.sectionClicked.connect(self.rows.sort_by)

@@ -4,11 +4,11 @@ import dataclasses
 import functools
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
+from ...canvas.icons import colored_icon
 from ...canvas.painting import plain_font
 from ...canvas.theme import DARK, LIGHT, Theme
 from ...resources import FOLDER
@@ -84,12 +84,7 @@ def theme() -> Theme:
 
 def icon(name: str, color: str = "text") -> QIcon:
     """A Material Design icon, in a "#rrggbb" colour or in the theme's colour of that name."""
-    return _icon(name, color if color.startswith("#") else getattr(theme(), color), theme().wire)
-
-
-@functools.cache
-def _icon(name: str, color: str, disabled: str) -> QIcon:
-    return qtawesome.icon("mdi6." + name.removeprefix("mdi6."), color=color, color_disabled=(disabled, 150))
+    return colored_icon(name, color if color.startswith("#") else getattr(theme(), color), theme().wire)
 
 
 def set_icon(target: QAction | QAbstractButton, name: str, color: str = "text") -> None:
