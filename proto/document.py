@@ -101,7 +101,15 @@ class Document(Generic[M]):
         """Raise the first error, if there is one, with the file, line and column."""
         for diagnostic in self.diagnostics:
             if diagnostic.is_error:
+                if source and (other := self._other_kind()):
+                    raise BlobwireError(f"{source} is a {other}, but a {self.what} is wanted here.")
                 raise self.error(diagnostic, source)
+
+    def _other_kind(self) -> str:
+        """What the file is, if a net and a solver were mixed up."""
+        signs = {"net": ("layer", "layers"), "solver": ("net", "train_net", "base_lr")}
+        kinds = [kind for kind, names in signs.items() if any(map(self.root.named, names))]
+        return kinds[0] if len(kinds) == 1 and self.what in signs and self.what not in kinds else ""
 
     @staticmethod
     def error(diagnostic: Diagnostic, source: PathLike | None) -> BlobwireError:
