@@ -8,7 +8,6 @@ from ...engine.buffer import Shape
 from ...engine.custom import load_layers
 from ...engine.gradient_check import check_gradients
 from ...engine.layers import layer_types
-from ...proto import prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter, NetParameter
 from ..flags import FlagParser, add_phase
@@ -42,18 +41,17 @@ def run(options: Namespace) -> int:
         )
     passed = True
     for name in names:
-        results = check_gradients(_net_around(name, options), phase=options.phase)
+        settings = options.settings or layer_types()[name].telling_settings()  # type: ignore[attr-defined]
+        results = check_gradients(_net_around(name, settings, options), phase=options.phase)
         for line in results or ["It has no gradient to check."]:
-            print(f"{name}: {line}")
+            print(f"{name}{f' ({settings})' * bool(settings)}: {line}")
         passed &= all(result.passed for result in results)
     return int(not passed)
 
 
-def _net_around(type_name: str, options: Namespace) -> NetParameter:
+def _net_around(type_name: str, settings: str, options: Namespace) -> NetParameter:
     kind, shapes = layer_types()[type_name], options.shape or [_USUAL_SHAPE]
-    layer = prototxt.parse(kind.starter, LayerParameter)
-    if options.settings:
-        layer.custom_settings = f"{kind.blocks[0]} {{ {options.settings}\n}}"
+    layer = LayerParameter(custom_settings=f"{kind.blocks[0]} {{ {settings}\n}}")
     layer.name = layer.type = type_name
     count = max(len(kind.bottoms.names), len(options.shape))
     layer.bottom.extend(

@@ -53,6 +53,18 @@ class Declared(CodeLayer):
         plain = (lambda each: float(format_float(each))) if setting.type is float else setting.type
         return list(map(plain, value)) if setting.is_list else plain(value)
 
+    @classmethod
+    def telling_settings(cls) -> str:
+        """A block's contents for the gradient check. A factor of 1 or a term of 0 would hide a mistake."""
+        values = {}
+        for setting in cls.declaration.settings:
+            value = _first_value(setting) if setting.default is None else setting.default
+            if setting.type is float and value in (0, 1):
+                values[setting.name] = 0.75 if value else 0.25
+            elif setting.default is None:
+                values[setting.name] = value
+        return " ".join([*format_field(cls.block.name, cls.block, values, "")][1:-1])
+
     def create(self, folder: Path | None) -> UserLayer:
         return self.make(type(self).fetch(), **self.values)
 

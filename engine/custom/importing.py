@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from ...proto.errors import BlobwireError
-from .consent import require_trust
+from .consent import is_trusted, require_trust
 
 LAYERS_FOLDER = "layers"
 
@@ -84,7 +84,8 @@ def _end_stale_loans(project: Path) -> None:
         new = (name for name in list(sys.modules) if name not in loan.earlier)
         files = {name: file for name in new if (file := locate_module(name, [loan.place]))}
         own = {name: file for name, file in files.items() if getattr(sys.modules[name], "__file__", "") == str(file)}
-        if project in (loan.place, loan.place.parent) and all(f.stat().st_mtime < loan.time for f in own.values()):
+        is_wanted = project in (loan.place, loan.place.parent) and is_trusted(project)
+        if is_wanted and all(file.exists() and file.stat().st_mtime < loan.time for file in own.values()):
             continue
         _loans.remove(loan)
         sys.path[:] = [entry for entry in sys.path if entry != str(loan.place)]

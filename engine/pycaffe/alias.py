@@ -2,6 +2,9 @@
 
 import sys
 
+from ..data.database import STORES
+from . import databases
+
 
 def install() -> None:
     """A real Caffe that has been imported already is left alone."""
@@ -15,3 +18,9 @@ def install() -> None:
     for part in ("_caffe", "pycaffe"):  # the two halves of the real one, which some scripts name
         sys.modules[f"caffe.{part}"] = package
         setattr(package, part, package)
+
+
+def take_over() -> None:
+    """For a program that is a script of the user's."""
+    install()
+    STORES["LMDB"] = databases

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from ...proto import binary
 from ...proto.messages import BlobProto, BlobProtoVector, Datum
 from .proto import caffe_pb2 as caffe_pb2
+from .resizing import resize as resize
 from .resizing import resize_image as resize_image
 
 _LUMINANCE = np.float32([0.2125, 0.7154, 0.0721])
@@ -49,9 +51,14 @@ def datum_to_array(datum: Datum) -> np.ndarray:
 
 
 def load_image(filename: Any, color: bool = True) -> np.ndarray:
-    """Height x width x RGB, or x 1 without `color`, as float32 from 0 to 1."""
+    """Height x width x RGB, or x 1 without `color`, as float32 from 0 to 1. The file may be a URL."""
     from PIL import Image, ImageOps
 
+    if isinstance(filename, str) and filename.startswith(("http://", "https://")):
+        from urllib.request import urlopen
+
+        with urlopen(filename, timeout=60) as response:
+            return load_image(BytesIO(response.read()), color)
     with Image.open(filename) as picture:
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I") or picture.mode in ("L", "F"):

@@ -19,16 +19,41 @@ def resize_image(im: ArrayLike, new_dims: Sequence[int], interp_order: int = 1) 
     is_picture = image.ndim == 3 and image.shape[2] in (1, 3)
     values = np.subtract(image, lowest, dtype=np.float32)
     for axis, new in enumerate(sizes):
-        old, steps = image.shape[axis], np.arange(new)
+        old = image.shape[axis]
         if is_picture:
-            taps = _smoothed(_taps((steps + 0.5) * old / new - 0.5, old, interp_order), old, (old / new - 1) / 2)
+            taps = _picture_taps(old, new, interp_order)
         else:
-            taps = _taps(steps * (old - 1) / max(new - 1, 1), old, interp_order)
+            taps = _inside(_taps(np.arange(new) * (old - 1) / max(new - 1, 1), interp_order), old)
         values = values if old == new else _apply(taps, values, axis)
     return np.clip(values + np.float32(lowest), lowest, highest, dtype=np.float32)
 
 
-def _taps(centres: np.ndarray, size: int, order: int) -> Taps:
+def resize(image: ArrayLike, output_shape: Sequence[int], order: int = 1) -> np.ndarray:
+    """scikit-image's function, which scripts reach through `caffe.io`. Bytes become values from 0 to 1."""
+    given = np.asarray(image)
+    values = given.reshape(*given.shape[:2], -1) / (np.iinfo(given.dtype).max if given.dtype.kind == "u" else 1)
+    if tuple(output_shape[2:]) not in ((), values.shape[2:]):
+        raise ValueError(f"An image of {given.shape} can be resized only in height and width, not to {output_shape}.")
+    for axis, new in enumerate(map(int, output_shape[:2])):
+        values = _apply(_picture_taps(values.shape[axis], new, order, mirrors=True), values, axis)
+    return values.astype(np.float64).reshape(*values.shape[:2], *(output_shape[2:] or given.shape[2:]))
+
+
+def _picture_taps(old: int, new: int, order: int, *, mirrors: bool = False) -> Taps:
+    """Past its edges the picture is mirrored, or else zero."""
+    taps = _taps((np.arange(new) + 0.5) * old / new - 0.5, order)
+    places, weights = _smoothed(taps if mirrors else _inside(taps, old), (old / new - 1) / 2)
+    if not mirrors:
+        return _inside((places, weights), old)
+    return old - 1 - np.abs(places % max(2 * old - 2, 1) - (old - 1)), weights
+
+
+def _inside(taps: Taps, size: int) -> Taps:
+    places, weights = taps
+    return places, weights * ((places >= 0) & (places < size))
+
+
+def _taps(centres: np.ndarray, order: int) -> Taps:
     reach = 1 if order < 2 else 2
     places = np.floor(centres)[:, None].astype(np.intp) + np.arange(1 - reach, 1 + reach)
     distance = np.abs(places - centres[:, None])
@@ -39,10 +64,10 @@ def _taps(centres: np.ndarray, size: int, order: int) -> Taps:
     else:  # Catmull-Rom
         near, far = (1.5 * distance - 2.5) * distance**2 + 1, ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
         weights = np.where(distance <= 1, near, far)
-    return places, weights * ((places >= 0) & (places < size))
+    return places, weights
 
 
-def _smoothed(taps: Taps, size: int, deviation: float) -> Taps:
+def _smoothed(taps: Taps, deviation: float) -> Taps:
     """The same taps, reading the image through a Gaussian."""
     places, weights = taps
     if (radius := int(4 * deviation + 0.5)) < 1:
@@ -51,8 +76,7 @@ def _smoothed(taps: Taps, size: int, deviation: float) -> Taps:
     wide = np.zeros((len(places), places.shape[1] + 2 * radius))
     for position, column in enumerate(weights.T):
         wide[:, position : position + bell.size] += column[:, None] * bell / bell.sum()
-    places = places[:, :1] - radius + np.arange(wide.shape[1])
-    return places, wide * ((places >= 0) & (places < size))
+    return places[:, :1] - radius + np.arange(wide.shape[1]), wide
 
 
 def _apply(taps: Taps, values: np.ndarray, axis: int) -> np.ndarray:

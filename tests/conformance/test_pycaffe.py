@@ -137,7 +137,7 @@ def test_the_whole_surface_is_there(both):
         return [dir(thing) for thing in (*things, caffe.coord_map, net, net.blobs["ip"], net.layers[1], solver)]
 
     def has_all(ours, theirs):
-        borrowed = {"np", "skimage", "zoom", "resize", "division", "L", "net", "test_nets"}
+        borrowed = {"np", "skimage", "zoom", "division", "L", "net", "test_nets"}
         for mine, wanted in zip(ours, theirs, strict=True):
             assert {name for name in wanted if not name.startswith("_")} - set(mine) - borrowed <= set(instance)
 
@@ -235,7 +235,10 @@ def test_weights_move_between_nets(both):
         first = caffe.Net("deploy.prototxt", caffe.TEST)
         first.save("a.caffemodel")
         first.save_hdf5("a.h5")
-        nets = [caffe.Net("deploy.prototxt", "a.caffemodel", caffe.TEST), caffe.Net("deploy.prototxt", 1, weights="a.h5")]
+        nets = [
+            caffe.Net("deploy.prototxt", "a.caffemodel", caffe.TEST),
+            caffe.Net("deploy.prototxt", 1, weights="a.h5"),
+        ]
         nets += [caffe.Net("deploy.prototxt", caffe.TRAIN) for _ in range(3)]
         nets[2].copy_from("a.caffemodel")
         nets[3].load_hdf5("a.h5")
@@ -267,6 +270,103 @@ def test_solvers(both, tmp_path, name):
     both(script, name)
 
 
+def test_the_training_loop_of_the_lenet_notebook(both, tmp_path):
+    def script():
+        solver = caffe.SGDSolver("run.prototxt")
+        train, test = solver.net, solver.test_nets[0]
+        seen = [train.forward()["loss"].copy(), test.forward()["loss"].copy()]
+        for _ in range(4):
+            solver.step(1)
+            test.forward(start="conv")
+            seen += [train.blobs["loss"].data.copy(), train.params["conv"][0].diff.copy()]
+            seen.append(test.blobs["scores"].data.copy())
+        solver.solve()
+        return seen, solver.iter
+
+    write_net(tmp_path)
+    write_solver(tmp_path, "test_iter: 2 test_interval: 3", max_iter=4)
+    both(script)
+
+
+def test_a_script_can_stand_in_for_the_loss(both, tmp_path):
+    def script():
+        solver = caffe.get_solver("run.prototxt")
+        for _ in range(3):
+            solver.net.blobs["x"].data[...] = np.arange(6).reshape(2, 3)
+            solver.net.blobs["y"].diff[...] = solver.net.forward()["y"] - 1
+            solver.step(1)
+        return solver.net.params["y"][0].data.copy()
+
+    write_net(tmp_path, dense("x", "y"), sources="force_backward: true " + inputs(x=(2, 3)))
+    write_solver(tmp_path)
+    both(script)
+
+
+def test_gradient_ascent_on_an_image_of_changing_size(both, tmp_path):
+    """As DeepDream and style transfer do it."""
+
+    def script():
+        from google.protobuf import text_format
+
+        model = caffe.io.caffe_pb2.NetParameter()
+        text_format.Merge(open("dream.prototxt").read(), model)  # noqa: PTH123, SIM115
+        model.force_backward = True
+        with open("forced.prototxt", "w") as file:  # noqa: PTH123
+            file.write(str(model))
+        caffe.set_random_seed(2)
+        net, seen = caffe.Net("forced.prototxt", caffe.TEST), []
+        image = net.blobs["data"]
+        for size, end in ((9, "joined"), (14, "a"), (11, "first"), (14, "norm")):
+            image.reshape(1, 3, size, size + 1)
+            image.data[0] = np.random.RandomState(size).randn(3, size, size + 1)
+            net.forward(end=end)
+            for blob in net.blobs.values():
+                blob.diff[...] = 0
+            net.blobs[end].diff[:] = net.blobs[end].data
+            net.backward(start=end)
+            seen.append(image.diff[0].copy())
+        net.forward()
+        net.blobs["joined"].diff[...] = 1
+        net.backward(start="joined", end="norm")
+        net.blobs["first"].diff[...] += net.blobs["first"].data
+        return seen, net.backward(start="relu")["data"].copy()
+
+    (tmp_path / "dream.prototxt").write_text(
+        'input: "data" input_dim: 2 input_dim: 3 input_dim: 8 input_dim: 8\n'
+        + convolution("data", "first")
+        + layer("ReLU", "first", "first", name="relu")
+        + layer("LRN", "first", "norm", "lrn_param { local_size: 3 }")
+        + convolution("norm", "a")
+        + layer("ReLU", "a", "a", name="relu_a")
+        + layer("Pooling", "norm", "b", "pooling_param { kernel_size: 3 pad: 1 }")
+        + layer("Concat", "a b", "joined")
+        + layer("Pooling", "joined", "pooled", "pooling_param { pool: AVE global_pooling: true }")
+        + dense("pooled", "scores")
+    )
+    both(script)
+
+
+def test_net_surgery(both, tmp_path):
+    def script():
+        caffe.set_random_seed(2)
+        net, wide = caffe.Net("deploy.prototxt", caffe.TEST), caffe.Net("convolutional.prototxt", caffe.TEST)
+        wide.blobs["data"].data[...] = np.random.RandomState(0).rand(1, 3, 7, 8)
+        seen = [wide.forward()["ip-conv"].copy()]
+        for old, new in (("conv", "conv"), ("ip", "ip-conv")):
+            wide.params[new][0].data.flat = net.params[old][0].data.flat
+            wide.params[new][1].data[...] = net.params[old][1].data
+        seen.append(wide.forward()["ip-conv"].copy())
+        filters = wide.params["conv"][0].data.reshape(-1)
+        filters[np.abs(filters) < 0.2] = 0
+        wide.save("pruned.caffemodel")
+        return seen, wide.forward()["ip-conv"].copy(), filters.copy()
+
+    text = inputs(data=(1, 3, 7, 8)) + convolution("data", "conv")
+    text += convolution("conv", "ip-conv", "num_output: 5 kernel_size: 6")
+    (tmp_path / "convolutional.prototxt").write_text(text)
+    both(script)
+
+
 def test_memory_data(both, tmp_path):
     def script():
         solver, random = caffe.get_solver("run.prototxt"), np.random.RandomState(0)
@@ -295,7 +395,9 @@ def test_training_with_python_layers(both, tmp_path, own_layers):
 
     ending = python("Gain", "scores", "gained", "param { lr_mult: 3 }") + python("Halve", "gained", "gained")
     ending += python("Loss", "gained label", "loss", "loss_weight: 2")
-    write_net(tmp_path, BODY + (ending if own_layers else LOSS), sources=python("Batches", "", "data label", "", "[4, 4, 2]"))
+    write_net(
+        tmp_path, BODY + (ending if own_layers else LOSS), sources=python("Batches", "", "data label", "", "[4, 4, 2]")
+    )
     write_solver(tmp_path, "iter_size: 2 test_iter: 1 test_interval: 4")
     both(script)
 
@@ -312,6 +414,22 @@ def test_python_layers_that_reshape_late_or_are_filled_by_the_script(both, tmp_p
 
     text = python("Slots", "", "x") + python("Positive", "x", "kept") + layer("TanH", "kept", "y")
     (tmp_path / "late.prototxt").write_text(text)
+    both(script)
+
+
+def test_a_python_layers_parameters_are_saved_and_shared(both, tmp_path):
+    def script():
+        first, loaded, sharing = (caffe.Net("gain.prototxt", caffe.TRAIN) for _ in range(3))
+        first.layers[1].blobs[0].data[0] = 4
+        first.save("gain.caffemodel")
+        loaded.copy_from("gain.caffemodel")
+        sharing.share_with(first)
+        first.params["gain"][0].data[0] = 5
+        x = np.arange(6).reshape(2, 3)
+        seen = [net.forward(x=x)["y"].copy() for net in (first, loaded, sharing)]
+        return seen, sharing.backward(y=x)["x"].copy(), sharing.layers[1].blobs[0].data.copy()
+
+    (tmp_path / "gain.prototxt").write_text("force_backward: true " + inputs(x=(2, 3)) + python("Gain", "x", "y"))
     both(script)
 
 
@@ -333,6 +451,7 @@ def test_net_spec(both):
         n.silence = L.Silence(parts[0], ntop=0)
         n.shaped = L.Reshape(parts[1], shape={"dim": [0, -1]})
         n.py = L.Python(n.shaped, module="m", layer="K", param_str=str({"a": "b"}), loss_weight=0.5)
+        n.extra = L.Scale(bottom="data", bias_term=1, filler={"value": np.float32(0.5)}, axis=np.int64(1))
         n.x = L.Input(shape=[{"dim": [1, 2]}])
         n.loss = L.SoftmaxWithLoss(n.shaped, n.label, loss_param={"ignore_label": 255}, propagate_down=[True, False])
         return [str(net) for net in (n.to_proto(), pool.to_proto(), caffe.to_proto(n.loss, n.x))], list(n.tops)
@@ -365,7 +484,11 @@ def test_coord_map(both):
                 crop(a, b)
             except Exception as error:
                 refusals.append(type(error).__name__)
-        return [(axis, np.float64(a) * np.ones(2), np.float64(b) * np.ones(2)) for axis, a, b in maps], offsets, refusals
+        return (
+            [(axis, np.float64(a) * np.ones(2), np.float64(b) * np.ones(2)) for axis, a, b in maps],
+            offsets,
+            refusals,
+        )
 
     both(script)
 
@@ -404,7 +527,7 @@ def pictures(tmp_path):
 
 def use_constant_edges():
     """Caffe asks for them since 1.0."""
-    if hasattr(caffe.io, "resize"):
+    if "blobwire" not in caffe.__name__:
         resize = caffe.io.resize
         caffe.io.resize = lambda *arguments, **options: resize(*arguments, mode="constant", **options)
 
@@ -442,6 +565,16 @@ def test_resizing(both_resizing):
         return [caffe.io.resize_image(image, size) for image in images for size in sizes]
 
     both_resizing(script)
+
+
+def test_scikit_images_resize(both):
+    def script():
+        pixels = np.random.RandomState(0).randint(256, size=(20, 31, 3)).astype(np.uint8)
+        grey = pixels[..., 0] / 255
+        cases = ((pixels, (33, 40)), (pixels / 255, (45, 12, 3)), (grey, (7, 9)), (grey, (5, 40, 1)))
+        return [caffe.io.resize(image, size) for image, size in cases]
+
+    both(script)
 
 
 def test_the_transformer(both_resizing, pictures):

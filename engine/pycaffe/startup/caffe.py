@@ -10,4 +10,4 @@ if "blobwire" not in sys.modules and importlib.util.find_spec("blobwire") is Non
     package = sys.modules["blobwire"] = types.ModuleType("blobwire")
     package.__path__ = [str(Path(__file__).parents[3])]
 
-importlib.import_module("blobwire.engine.pycaffe.alias").install()
+importlib.import_module("blobwire.engine.pycaffe.alias").take_over()
