@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...engine.recognition.classifier import Classifier, Prediction
 from ...engine.recognition.strokes import read_drawings
+from ...engine.results.files import POLL_SECONDS, FileWatch, with_folders_opened
 from ...proto.errors import BlobwireError
 from ..flags import FlagParser, positive
 from ..terminal import placing_problems
@@ -17,11 +19,12 @@ from ._trained import add_trained_flags, given_labels, given_transform, model_an
 
 
 def add_flags(parser: FlagParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="pictures, and .jsonl files of drawings")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="pictures, folders, .jsonl drawings")
     add_trained_flags(parser)
     parser.add_argument("--top", type=positive, default=3, help="how many classes to print (default: 3)")
     parser.add_switch("digit", "find and redraw a digit in each picture, or with --nodigit only resize it", None)
     parser.add_switch("json", "print a JSON object for each item, with all the probabilities")
+    parser.add_switch("watch", "classify each file again whenever it changes, until Ctrl+C")
 
 
 def run(options: Namespace) -> int:
@@ -30,7 +33,7 @@ def run(options: Namespace) -> int:
     if names is not None and len(names) != classifier.classes:
         raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {classifier.classes}.")
     status = 0
-    for path in options.files:
+    for path in _followed(list(with_folders_opened(options.files)), options.watch):
         try:
             for place, prediction in _predictions(classifier, path, options.digit):
                 print(_json(place, prediction, names) if options.json else _text(place, prediction, names, options.top))
@@ -38,6 +41,15 @@ def run(options: Namespace) -> int:
             print(error if str(path) in str(error) else f"{path}: {error}", file=sys.stderr)
             status = 1
     return status
+
+
+def _followed(paths: list[Path], watch: bool) -> Iterator[Path]:
+    watches = [FileWatch(path) for path in paths if watch]
+    yield from paths
+    while watches:
+        sys.stdout.flush()
+        time.sleep(POLL_SECONDS)
+        yield from (each.path for each in watches if each.has_changed())
 
 
 def _classifier(options: Namespace) -> Classifier:

@@ -23,6 +23,7 @@ from .pad_parts import DrawingArea, ProbabilityBars, SeenImage, as_image
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _Answer = tuple[Prediction, Sequence[str] | None, float]  # with the seconds that it took
+PICTURE_FILTERS = f"Pictures ({' '.join(f'*{each} *{each.upper()}' for each in _SUFFIXES)});;All files (*)"
 _PREVIEW_SIDE = 600
 _LEAST_REST_SECONDS = 0.25
 _MOST_SHARE = 0.03  # of the engine's time, for answering the same drawing again as the weights change
@@ -35,6 +36,7 @@ def is_picture(path: Path) -> bool:
 class PadPanel(QWidget):
     answered = Signal()  # `prediction` has changed
     loading = Signal()  # a picture
+    loaded = Signal()
 
     def __init__(self, recognizer: Recognizer, training: Training, background: Worker) -> None:
         super().__init__()
@@ -89,8 +91,7 @@ class PadPanel(QWidget):
         self._load(partial(read_picture, path))
 
     def _choose(self) -> None:
-        filters = f"Pictures ({' '.join(f'*{each} *{each.upper()}' for each in _SUFFIXES)});;All files (*)"
-        if name := QFileDialog.getOpenFileName(self, "Open a picture", "", filters)[0]:
+        if name := QFileDialog.getOpenFileName(self, "Open a picture", "", PICTURE_FILTERS)[0]:
             self.open_picture(Path(name))
 
     def _load(self, read: Callable[[], Image.Image]) -> None:
@@ -107,6 +108,7 @@ class PadPanel(QWidget):
         self.picture, self.area.picture = loaded
         self.area.update()
         self._ask()
+        self.loaded.emit()
 
     def _follow_pen(self) -> None:
         if not self.area.strokes:
@@ -128,20 +130,27 @@ class PadPanel(QWidget):
         if (self.area.strokes or self.picture) and not self._rest.isActive():
             self._rest.start()
 
+    def question(self) -> Callable[[Classifier], Prediction] | None:
+        """Classifies what is on the pad now, if there is anything."""
+        if self.picture is not None:
+            return partial(Classifier.classify_picture, picture=self.picture)
+        strokes = [list(stroke) for stroke in self.area.strokes]
+        return partial(Classifier.classify_strokes, strokes=strokes) if strokes else None
+
     def _ask(self) -> None:
-        strokes, picture = [list(stroke) for stroke in self.area.strokes], self.picture
-        if not strokes and picture is None:
+        if (question := self.question()) is None:
             return
 
         def classify(classifier: Classifier) -> _Answer:
             start = time.perf_counter()
-            prediction = classifier.classify_picture(picture) if picture else classifier.classify_strokes(strokes)
+            prediction = question(classifier)
             return prediction, None if classifier.reads_digits else classifier.names, time.perf_counter() - start
 
         fail = self._if_current(self._fail)
         if self.recognizer.source:
             self.recognizer.ask("pad", classify, self._if_current(self._receive), fail)
         else:
+            strokes, picture = [list(stroke) for stroke in self.area.strokes], self.picture
             prepare = partial(read_digit, picture) if picture else partial(draw_strokes, strokes)
             self.background.request("pad", Job(prepare, self._if_current(self._preview), fail))
 

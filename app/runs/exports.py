@@ -19,6 +19,7 @@ from ...engine.spreadsheet import write_csv
 from ...proto.errors import BlobwireError
 from ...proto.files import atomic_write
 from ..widgets.parts import action
+from ..window.places import ask_where
 from .panel import RunsPanel
 
 if TYPE_CHECKING:
@@ -57,13 +58,8 @@ class RunFiles(QObject):
         return self.window.workspace.project.folder
 
     def _export(self, title: str, name: str, kind: str, write: Callable[[Path], object]) -> None:
-        dialog = QFileDialog(self.window, title, str(self._folder / name), kind)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(Path(name).suffix)
-        if dialog.exec():
-            path = Path(dialog.selectedFiles()[0])
+        if path := ask_where(self.window, title, name, kind):
             self.window.tasks.start(title, lambda _: write(path), lambda _: self.window.say(f"Saved {path}."))
-        dialog.deleteLater()
 
     def _export_points(self) -> None:
         chosen = self._panel.table.chosen

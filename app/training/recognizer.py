@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.net import Net
 from ...engine.recognition.classifier import Classifier
+from ...engine.results import Trained
 from ...proto.errors import BlobwireError
 from ...proto.messages import NetParameter
 from .threads import Job, Worker
@@ -20,18 +21,26 @@ class Recognizer(QObject):
         super().__init__(engine)
         self.engine = engine
         self.source = ""  # where the weights are from, in a few words; empty while there are none
+        self.trained: Trained | None = None
         self._classifier: _Lazy | None = None
+
+    @property
+    def classifier(self) -> Callable[[], Classifier]:
+        """Gives that of the present weights. Call it on the engine thread."""
+        assert self._classifier
+        return self._classifier.get
 
     def use(
         self, net: NetParameter, weights: Path | Net, folder: Path | None, source: str, device: str = "cpu"
     ) -> None:
         """Nothing is read or built until the first question."""
-        self._classifier = _Lazy(lambda: Classifier(net, weights, folder, device=device))
+        self.trained = Trained(net, weights, folder, device)
+        self._classifier = _Lazy(self.trained.classifier)
         self.source = source
         self.changed.emit()
 
     def forget(self) -> None:
-        self._classifier, self.source = None, ""
+        self.trained, self._classifier, self.source = None, None, ""
         self.changed.emit()
 
     def ask(

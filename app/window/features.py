@@ -1,6 +1,9 @@
 """What is added to the window's frame. Each is called with the window, in this order."""
 
 from ..data.commands import DataCommands
+from ..export.commands import ExportCommands
+from ..finetuning.commands import FineTuneCommands
+from ..results.commands import ResultsCommands
 from ..runs.commands import RunCommands
 from .help_commands import HelpCommands
 from .last_run import LastRun
@@ -9,4 +12,16 @@ from .mnist_commands import MnistCommands
 from .profile_command import ProfileCommand
 from .recovery import Recovery
 
-FEATURES = (ProfileCommand, MnistCommands, RunCommands, DataCommands, LayerFiles, LastRun, Recovery, HelpCommands)
+FEATURES = (
+    ProfileCommand,
+    MnistCommands,
+    RunCommands,
+    DataCommands,
+    LayerFiles,
+    LastRun,
+    ResultsCommands,
+    ExportCommands,
+    FineTuneCommands,
+    Recovery,
+    HelpCommands,
+)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .main_window import MainWindow
 
 TOPIC = "file"
-_FILTERS = "Nets and solvers (*.prototxt *.pt *.pbtxt *.txt);;All files (*)"
+_FILTERS = "Nets, solvers and weights (*.prototxt *.pt *.pbtxt *.txt *.caffemodel *.caffemodel.h5);;All files (*)"
 
 
 class FileCommands(QObject):
@@ -51,7 +51,7 @@ class FileCommands(QObject):
         """What was asked for, or else what was open last, or else LeNet."""
         last = recent_paths()[:1]
         path = path or (last[0] if last else None)
-        self._open(partial(open_project, path) if path else default_project)
+        self.open_path(path) if path else self._open(default_project)
 
     def open_path(self, path: Path) -> None:
         if opener := self.openers.get(path.suffix.lower()):
@@ -94,6 +94,7 @@ class FileCommands(QObject):
 
     def save_now(self) -> bool:
         finish_typing()
+        self.workspace.settling.emit(False)
         project, notices = self.workspace.project, self.window.notices
         assert project
         if clashes := self.disk_watch.check():
@@ -119,6 +120,7 @@ class FileCommands(QObject):
 
     def _save_as(self) -> bool:
         finish_typing()
+        self.workspace.settling.emit(False)
         workspace, project = self.workspace, self.workspace.project
         assert project
         name = project.net_path.stem if project.is_bare else project.name
@@ -153,7 +155,7 @@ class FileCommands(QObject):
 
     def _choose_file(self) -> None:
         folder = self.workspace.project.folder if self.workspace.project else ""
-        if name := QFileDialog.getOpenFileName(self.window, "Open a net or a solver", str(folder), _FILTERS)[0]:
+        if name := QFileDialog.getOpenFileName(self.window, "Open", str(folder), _FILTERS)[0]:
             self.open_path(Path(name))
 
     def _list_recent(self) -> None:

@@ -38,7 +38,7 @@ from .train_commands import TrainCommands
 from .view_commands import ViewCommands
 from .workspace import Workspace
 
-_MENUS = ("&File", "&Edit", "&Layer", "&View", "&Data", "&Train", "&Help")
+_MENUS = ("&File", "&Edit", "&Layer", "&View", "&Data", "&Train", "&Results", "&Help")
 _MESSAGE_MS = 6000
 
 

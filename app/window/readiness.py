@@ -32,6 +32,8 @@ class Readiness(QObject):
             self.window.show_panel(self.window.problems)
             self.model.refresh_facts()  # the data may have been put in place since it was last looked for
             return False
+        if with_solver:
+            self.window.workspace.settling.emit(True)
         return True
 
     def _follow(self) -> None:

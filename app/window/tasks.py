@@ -43,10 +43,12 @@ class Tasks(QObject):
         *,
         worker: Worker | None = None,
         remedies: Choices | None = None,
+        at_once: bool = False,
     ) -> None:
         """`work` gets a thread of its own unless a `worker` is given, which must be the engine if it runs a net.
 
-        If it raises BlobwireError, a notice shows the message, with buttons for the `remedies`.
+        If it raises BlobwireError, a notice shows the message, with buttons for the `remedies`. With `at_once` it
+        does not wait for the worker's long job, such as a training, but holds that up.
         """
         if title in self.running:
             return
@@ -58,7 +60,8 @@ class Tasks(QObject):
             self.notices.error(title, message, remedies)
 
         progress = partial(self._report, task)
-        task.worker.submit(Job(lambda: work(progress), partial(self._end, task, done), partial(self._end, task, fail)))
+        submit = partial(task.worker.request, title) if at_once else task.worker.submit
+        submit(Job(lambda: work(progress), partial(self._end, task, done), partial(self._end, task, fail)))
         self.changed.emit()
 
     def cancel(self, title: str, patience: float = 0) -> None:

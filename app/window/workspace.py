@@ -28,6 +28,7 @@ class Workspace(QObject):
     changed = Signal()  # `is_modified` may have changed
     saved = Signal()
     warned = Signal(str)
+    settling = Signal(bool)  # the last moment for edits before the documents are run (True) or saved
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

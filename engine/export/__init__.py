@@ -10,6 +10,7 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import NetParameter, TransformationParameter
 from ...proto.upgrade import upgrade_net
 from ..data.progress import Progress, no_progress
+from ..net import Net
 from .bundle import write_bundle
 from .deployment import deploy
 from .report import Report
@@ -22,7 +23,7 @@ FORMATS: tuple[Format, ...] = ("caffe", "onnx")
 
 def export_model(
     model: str | Path | NetParameter,
-    weights: str | Path,
+    weights: str | Path | Net,
     output: str | Path,
     format: Format,
     *,
@@ -39,7 +40,7 @@ def export_model(
     """
     if format not in FORMATS:
         raise BlobwireError(f'There is no format "{format}". Use one of: {", ".join(FORMATS)}.')
-    output, weights = Path(output), Path(weights)
+    output, weights = Path(output), weights if isinstance(weights, Net) else Path(weights)
     if format == "onnx":
         _check_onnx_target(output)
     if not isinstance(model, NetParameter):

@@ -28,7 +28,7 @@ from .report import Report
 DEPLOY, WEIGHTS, MEAN = "deploy.prototxt", "weights.caffemodel", "mean.binaryproto"
 LABELS, PREPROCESSING, SCRIPT = "labels.txt", "preprocessing.json", "classify.py"
 FORMAT = 1
-_ONLY_FOR_TRAINING = ("param", "include", "exclude", "loss_weight", "propagate_down", "blobs")
+_ONLY_FOR_TRAINING = ("param", "include", "exclude", "loss_weight", "propagate_down", "blobs", "transform_param")
 
 
 def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | None) -> Report:
@@ -81,7 +81,7 @@ def _for_caffe(deployment: Deployment) -> NetParameter:
         for block, settings in layer.ListFields():
             if block.message_type and layer.type != "DummyData" and not block.is_repeated:
                 for field, _ in settings.ListFields():
-                    if field.name.endswith("filler"):
+                    if field.name.endswith("filler") or field.name == "engine":
                         settings.ClearField(field.name)
     while problems := _beyond_caffe(definition):
         if not (in_place := [problem for problem in problems if problem.field[:1] == ("top",)]):

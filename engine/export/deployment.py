@@ -73,7 +73,7 @@ class Deployment:
 
 def deploy(
     model: NetParameter,
-    weights: Path,
+    weights: Path | Net,
     folder: Path | None,
     *,
     transform: TransformationParameter | None = None,
@@ -83,14 +83,15 @@ def deploy(
 
     A deploy net stays whole, with its own inputs, unless `preprocess` or a `transform` asks for more.
     """
-    trained = NetParameter() if is_hdf5(weights) else binary.read_weights(weights)
+    trained = weights.to_proto() if isinstance(weights, Net) else _binary(weights)
     layers = prediction_layers(model)
     source = source_layer(layers)
     has_loss = any(map(is_loss, layers))
     has_changes = transform is not None and bool(transform.ListFields())
     if preprocess is False and has_changes:
         raise BlobwireError("A mean or a scale is part of the preprocessing, which was asked to be left out.")
-    wants_preprocessing = source.type != "Input" or has_changes if preprocess is None else preprocess
+    is_described = source.type != "Input" or source.HasField("transform_param") or has_changes
+    wants_preprocessing = is_described if preprocess is None else preprocess
     preprocessing, reads_pictures = None, False
     if source.type in ("Data", "ImageData", "WindowData") or (source.type == "Input" and wants_preprocessing):
         preprocessing, reads_pictures = _preprocessing(source, folder, trained, transform)
@@ -102,7 +103,9 @@ def deploy(
         definition = _prediction_net(model.name, layers, folder, preprocessing)
     net = Net(definition, TEST, folder=folder)
     try:
-        require_weights(net.load_weights(trained if trained.layer else weights).missing)
+        require_weights(
+            net.load_weights(weights if isinstance(weights, Path) and not trained.layer else trained).missing
+        )
         _require_finite(net)
         if not (outputs := _outputs(net)):
             raise BlobwireError("The net computes nothing from its inputs, so there is nothing to export.")
@@ -112,6 +115,11 @@ def deploy(
     if not wants_preprocessing:
         preprocessing, reads_pictures = None, False
     return Deployment(net, outputs, preprocessing, reads_pictures)
+
+
+def _binary(weights: Path) -> NetParameter:
+    """Empty for an HDF5 file, which holds no net."""
+    return NetParameter() if is_hdf5(weights) else binary.read_weights(weights)
 
 
 def _preprocessing(

@@ -12,9 +12,10 @@ class Report(NamedTuple):
     difference: float  # the largest from the engine's outputs, as a share of their largest value
     notes: list[str]
 
+    @property
+    def verdict(self) -> str:
+        return f"Run in {self.tried_in}, it gives the trained net's outputs to within {max(self.difference, 1e-7):.0e}."
+
     def __str__(self) -> str:
         ports = [f"Input  {port}" for port in self.inputs] + [f"Output {port}" for port in self.outputs]
-        verdict = (
-            f"Run in {self.tried_in}, it gives the trained net's outputs to within {max(self.difference, 1e-7):.0e}."
-        )
-        return "\n".join([f"Exported {self.path}", *ports, verdict, *self.notes])
+        return "\n".join([f"Exported {self.path}", *ports, self.verdict, *self.notes])

@@ -65,7 +65,8 @@ class Classifier:
         layers = prediction_layers(model)
         self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
-        shape = (1, *self._transformer.shape(self.preprocessing.stored))
+        self.input_shape = self._transformer.shape(self.preprocessing.stored)
+        shape = (1, *self.input_shape)
         self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device)
         require_weights(
             self.net.share_with(weights)

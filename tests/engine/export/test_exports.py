@@ -46,6 +46,10 @@ def picture_net(request, tmp_path):
     return data("db", transform) + HEAD, files
 
 
+def listed(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def classified(text, folder, files):
     classifier = Classifier(parse_net(text), folder / "net.caffemodel", folder)
     return [classifier.classify_picture(file).probabilities for file in files]
@@ -152,7 +156,7 @@ def test_preprocessing_can_be_left_out_or_added(export, tmp_path):
 def test_a_layer_that_cannot_be_exported_is_named(name, last, message, export, tmp_path):
     with pytest.raises(BlobwireError, match=message):
         export(inputs(x=(2, 3)) + dense("x", "y") + last + layer("ReLU", "y", "out"), name)
-    assert os.listdir(tmp_path) == ["net.caffemodel"]
+    assert listed(tmp_path) == ["net.caffemodel"]
 
 
 def test_a_wrong_translation_is_caught_and_leaves_the_old_file(export, tmp_path, monkeypatch):
@@ -162,7 +166,7 @@ def test_a_wrong_translation_is_caught_and_leaves_the_old_file(export, tmp_path,
     with pytest.raises(BlobwireError, match='disagrees with the engine at layer "bent"'):
         export(text)
     assert (tmp_path / "net.onnx").read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["net.caffemodel", "net.onnx"]
+    assert listed(tmp_path) == ["net.caffemodel", "net.onnx"]
 
 
 def test_a_wrong_bundle_is_caught_and_leaves_nothing(export, tmp_path, monkeypatch):
@@ -172,14 +176,14 @@ def test_a_wrong_bundle_is_caught_and_leaves_nothing(export, tmp_path, monkeypat
     for name in ("bundle", "empty"):
         with pytest.raises(BlobwireError, match="disagrees"):
             export(data("db", "mean_value: 100 scale: 0.002") + HEAD, name)
-    assert sorted(os.listdir(tmp_path)) == ["db", "empty", "net.caffemodel"]
-    assert not os.listdir(tmp_path / "empty")
+    assert listed(tmp_path) == ["db", "empty", "net.caffemodel"]
+    assert not listed(tmp_path / "empty")
 
 
 def test_nothing_else_is_overwritten(export, tmp_path):
     text = inputs(x=(2, 3)) + dense("x", "y")
     (tmp_path / "empty").mkdir()
-    assert sorted(os.listdir(export(text, "empty").path)) == ["deploy.prototxt", "weights.caffemodel"]
+    assert listed(export(text, "empty").path) == ["deploy.prototxt", "weights.caffemodel"]
     weights = tmp_path / "net.caffemodel"
     for output, kind in ((tmp_path / "empty", "caffe"), (weights, "onnx"), (weights, "caffe")):
         with pytest.raises(BlobwireError, match="already exists"):

@@ -1,0 +1,1 @@
+"""The Results panel and menu."""

@@ -1,0 +1,1 @@
+"""Training on from weights that exist already."""
