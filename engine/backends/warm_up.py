@@ -54,6 +54,10 @@ def _jobs() -> Iterator[Callable[[], object]]:
         yield partial(getattr, kernel, "address")
 
 
+def is_warm() -> bool:
+    return _marker().exists()
+
+
 def warm_up(progress: Callable[[int, int], None] | None = None) -> None:
     """Returns at once if that was done before. `progress` gets the number of jobs done, and their total."""
     if (marker := _marker()).exists():
