@@ -61,6 +61,8 @@ def build_nodes(analysis: Analysis) -> list[Node]:
             report.layer = type(report.layer)(report.spec, analysis.state.phase)
         bottoms = [next(supply[source]) for source in report.sources]
         tops = [Link(name) for name in list(report.spec.top) or [UNNAMED] * len(report.tops)]
+        for link in tops if isinstance(report.layer, Split) else ():
+            link.data = bottoms[0].data
         nodes.append(Node(report.layer, bottoms, tops))
         for position, (link, weight) in enumerate(zip(tops, report.loss_weights, strict=True)):
             top, copies = Top(report.index, position), [link]

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .buffer import Floats
 
+_MANY = 2048  # words, from which a kernel is quicker
+
 
 class RandomStream:
     def __init__(self, seed: int | None = None) -> None:
@@ -20,7 +22,11 @@ class RandomStream:
         self.restore(np.random.RandomState(seed % 2**32).get_state(legacy=False)["state"])
 
     def words(self, count: int) -> NDArray[np.uint32]:
-        return self._generator.integers(2**32, size=count, dtype=np.uint32)
+        if count < _MANY:
+            return self._generator.integers(2**32, size=count, dtype=np.uint32)
+        from .twister import draw_words  # it needs numba, which checking a net must not load
+
+        return draw_words(self._bits, count)
 
     def word(self) -> int:
         return int(self.words(1)[0])
@@ -33,10 +39,22 @@ class RandomStream:
         return values
 
     def gaussian(self, count: int, mean: float, deviation: float) -> Floats:
-        values = self._generator.standard_normal(count, dtype=np.float32)
-        values *= np.float32(deviation)
-        values += np.float32(mean)
-        return values
+        """By Box and Muller's method, whose steps numpy runs on whole vectors."""
+        values = self.words(count + count % 2).astype(np.float32)
+        radii, angles = values.reshape(2, -1)
+        radii += 1
+        radii *= 2**-32
+        np.log(radii, out=radii)
+        radii *= -2
+        np.sqrt(radii, out=radii)
+        radii *= deviation
+        angles *= 2 * np.pi * 2**-32
+        cosines = np.cos(angles)
+        np.sin(angles, out=angles)
+        angles *= radii
+        radii *= cosines
+        values += mean
+        return values[:count]
 
     def bernoulli(self, count: int, probability: float) -> NDArray[np.bool_]:
         return self.words(count) <= np.uint32(probability * (2**32 - 1))

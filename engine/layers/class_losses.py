@@ -69,8 +69,8 @@ def _surprise(probability: Term) -> Term:
     return -log(maximum(probability, _FLOOR))
 
 
-def _surprise_gradient(right: Term, number: Term, label: Term, scale: Term) -> Term:
-    return where(is_label(label, number), -scale / maximum(right, _FLOOR), 0)
+def _surprise_gradient(right: Term, weight: Term, items: Term) -> Term:
+    return -mean(weight, items) / maximum(right, _FLOOR)
 
 
 @register
@@ -95,9 +95,10 @@ class MultinomialLogisticLoss(LabelledLayer):
         ops.map(top[0].data, mean, total, probabilities.shape[0])
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        diff, scale = bottom[0].diff.reshape(*self.layout(bottom[0].shape)), Tensor.new(())
-        ops.map(scale, mean, top[0].diff, diff.shape[0])
-        ops.map(diff, _surprise_gradient, self.right, class_numbers(diff), self.labels, scale)
+        diff, slopes = bottom[0].diff.reshape(*self.layout(bottom[0].shape)), Tensor.new(self.right.shape)
+        ops.map(slopes, _surprise_gradient, self.right, top[0].diff, diff.shape[0])
+        ops.clear(diff)
+        ops.scatter(diff, slopes, self.labels)
 
 
 def _is_counted(label: Term, ignored: Term) -> Term:

@@ -23,9 +23,7 @@ class Split(Layer):
         return [bottoms[0]] * len(self.spec.top)
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        for copy in top:
-            if copy.data.buffer is not bottom[0].data.buffer:
-                ops.copy(copy.data, bottom[0].data)
+        """The net gives its tops the bottom's own memory."""
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
         if len(top) == 1:

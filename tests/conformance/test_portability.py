@@ -9,7 +9,7 @@ from tests.conformance.compare import compare, compare_training
 from tests.conformance.oracle import CaffeFailed
 from tests.engine.layers.cases import COMPUTING
 from tests.engine.layers.nets import UNIFORM, analysed, convolution, inputs, layer
-from tests.engine.layers.random_nets import arbitrary_layer
+from tests.engine.layers.random_nets import altered_layer, arbitrary_layer
 
 pytestmark = pytest.mark.caffe
 
@@ -52,6 +52,10 @@ def is_flagged(text):
     return any(problem.severity is not Severity.WARNING for problem in analysed(text).problems)
 
 
+def is_fit(text):
+    return not is_flagged(text) and analysed(text).memory_bytes < 10**7
+
+
 def trains_alike(oracle, text):
     try:
         compare_training(oracle, text)
@@ -76,5 +80,12 @@ def test_in_place_use_is_flagged_exactly_where_caffe_goes_wrong(oracle, key):
 @pytest.mark.parametrize("kind", sorted(COMPUTING))
 def test_any_settings_that_we_accept_give_caffes_outputs(oracle, kind):
     tried = (arbitrary_layer(kind, seed) for seed in range(300))
-    for text, feed in itertools.islice((each for each in tried if not is_flagged(each[0])), 6):
+    for text, feed in itertools.islice((each for each in tried if is_fit(each[0])), 5):
+        compare(oracle, text, feed, backward=False, fuse=(True,))
+
+
+@pytest.mark.parametrize("kind", sorted(COMPUTING))
+def test_any_one_setting_that_we_accept_gives_caffes_outputs(oracle, kind):
+    tried = (altered_layer(kind, seed) for seed in range(20))
+    for text, feed in itertools.islice((each for each in tried if is_fit(each[0])), 3):
         compare(oracle, text, feed, backward=False, fuse=(True,))

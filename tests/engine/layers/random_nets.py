@@ -8,7 +8,8 @@ import numpy as np
 from blobwire.engine.layers import layer_types
 from blobwire.engine.problems import Severity
 from blobwire.proto.messages import LayerParameter
-from tests.engine.layers.nets import FILLERS, UNIFORM, analysed, inputs, layer
+from tests.engine.layers.cases import BEYOND_CAFFE, CASES
+from tests.engine.layers.nets import FILLERS, UNIFORM, analysed, inputs, layer, parse_net
 
 _SHARE_MEMORY = ("Flatten", "Reshape")  # in Caffe, writing to their tops shows in their bottoms
 
@@ -128,3 +129,18 @@ def arbitrary_layer(kind, seed):
     values = np.random.default_rng(seed)
     text = inputs(**feed) + layer(kind, " ".join(feed), tops, str(spec).replace("\n", " "), "it")
     return text, {name: values.uniform(0.1, 0.9, shape) for name, shape in feed.items()}
+
+
+def altered_layer(kind, seed):
+    """As `arbitrary_layer`, but a sound use with one setting changed, which gets further into a demanding layer."""
+    chance = random.Random(f"{kind} {seed}")
+    case = chance.choice([each for each in CASES + BEYOND_CAFFE if each.kind == kind])
+    net, other = parse_net(case.text), LayerParameter()
+    for block in layer_types()[kind].blocks:
+        _fill(chance, getattr(other, block))
+        if given := getattr(other, block).ListFields():
+            field, value = chance.choice(given)
+            settings = getattr(net.layer[-1], block)
+            settings.ClearField(field.name)
+            settings.MergeFrom(type(settings)(**{field.name: value}))
+    return str(net), case.feed

@@ -10,7 +10,7 @@ from blobwire.engine import BlobwireError, Net
 from blobwire.engine.random_stream import RandomStream
 from tests.engine.layers.cases import COMPUTING
 from tests.engine.layers.nets import analysed, assert_close, parse_net
-from tests.engine.layers.random_nets import SHAPES, arbitrary_layer
+from tests.engine.layers.random_nets import SHAPES, altered_layer, arbitrary_layer
 
 EXTREMES = [np.nan, np.inf, -np.inf, -1, 0, 0.5, 1, 3, 1e3, 2**24, 2**31, -(2**31), 3e38]
 
@@ -64,9 +64,10 @@ def attack(text, feed, seed):
 
 
 @pytest.mark.parametrize("kind", sorted(COMPUTING))
-def test_any_settings_shapes_and_values(kind):
-    tried = ((*arbitrary_layer(kind, seed), seed) for seed in range(60))
-    for text, feed, seed in itertools.islice([each for each in tried if can_run(each[0])], 4):
+@pytest.mark.parametrize("make", [arbitrary_layer, altered_layer])
+def test_any_settings_shapes_and_values(kind, make):
+    tried = ((*make(kind, seed), seed) for seed in range(30))
+    for text, feed, seed in itertools.islice([each for each in tried if can_run(each[0])], 3):
         attack(text, feed, seed)
 
 

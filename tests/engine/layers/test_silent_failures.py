@@ -49,7 +49,8 @@ def test_working_in_place_is_only_a_name(kind):
         layer("MVN", "x", "a") + layer("TanH", "a", "a", name="tanh"),
         layer("TanH", "x", "a") + layer("Flatten", "a", "b") + layer("Exp", "b", "b", name="exp") + dense("a", "c"),
         layer("Reshape", "x", "a", "reshape_param { shape { dim: [0, 6, -1] } }") + layer("Flatten", "a", "b"),
-        dense("x", "a") + dense("x", "b") + layer("EuclideanLoss", "a b", "e") + layer("Power", "e", "f", "loss_weight: 2"),
+        dense("x", "a") + dense("x", "b") + layer("EuclideanLoss", "a b", "e")
+        + layer("Power", "e", "f", "loss_weight: 2"),
     ],
 )  # fmt: skip
 def test_gradients_that_caffe_spoils(layers):
