@@ -22,6 +22,13 @@ Series = Mapping[str, tuple[ArrayLike, ArrayLike]]
 _REDRAW_MS = 400  # every millisecond spent drawing is taken from training
 
 
+def load_charts() -> type[Chart]:
+    """pyqtgraph is slow to import, so the window opens without it. Any thread may call this ahead of need."""
+    from .chart import Chart
+
+    return Chart
+
+
 class PlotsPanel(Panel):
     def __init__(self) -> None:
         super().__init__()
@@ -73,10 +80,9 @@ class PlotsPanel(Panel):
             chart.show_curves({name: curve for name, curve in self.curves.items() if _kind(name) == kind}, end)
 
     def _build(self) -> None:
-        from .chart import Chart  # pyqtgraph is slow to import, and the window opens without it
-
-        accuracy = Chart("Accuracy", "not tested", starts_at_zero=False)
-        self.charts = {"loss": Chart("Loss"), "test": accuracy, "rate": Chart("Learning rate")}
+        make = load_charts()
+        accuracy = make("Accuracy", "not tested", starts_at_zero=False)
+        self.charts = {"loss": make("Loss"), "test": accuracy, "rate": make("Learning rate")}
         self.log_scale = QCheckBox("Log axis")
         self.log_scale.setToolTip("A logarithmic axis shows small losses in more detail")
         self.log_scale.toggled.connect(self._set_logarithmic)

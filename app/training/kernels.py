@@ -2,13 +2,14 @@
 
 import importlib
 import multiprocessing
-import signal
+import threading
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from PySide6.QtCore import QObject, Signal
 
+from ...engine.backends.warm_up import is_warm
+from .compiler import compile_kernels
 from .threads import Job, Worker
 
 
@@ -20,35 +21,34 @@ class KernelCache(QObject):
         self.engine = engine
         self.progress: tuple[int, int] | None = None  # done and total, while kernels are being compiled
         self._child: BaseProcess | None = None
+        self._lock, self._is_closed = threading.Lock(), False
 
     def fill(self) -> None:
         """Jobs that are submitted after this wait for it."""
-        context = multiprocessing.get_context("spawn")
-        reports, theirs = context.Pipe(duplex=False)
-        self._child = context.Process(target=_compile, args=(theirs,), name="kernel cache")
-        self._child.start()
-        theirs.close()
-        self.engine.submit(Job(lambda: self._follow(reports), self._show, lambda message: self._show(None)))
+        self.engine.submit(Job(self._fill, self._show, lambda message: self._show(None)))
 
     def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
         if self._child:
             self._child.kill()  # numba renames a finished cache file into place, so none is left half written
             self._child.join()
 
-    def _follow(self, reports: Connection) -> None:
+    def _fill(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        reports, theirs = context.Pipe(duplex=False)
+        with theirs, self._lock:
+            if self._is_closed:
+                return
+            if not is_warm():
+                self.engine.courier.post(self._show, (0, 0))
+                self._child = context.Process(target=compile_kernels, args=(theirs,), name="kernel cache")
+                self._child.start()
+        importlib.import_module("...engine.backends.cpu.backend", __package__)
         with reports, suppress(EOFError, OSError):
-            importlib.import_module("...engine.backends.cpu.backend", __package__)
             while True:
                 self.engine.courier.post(self._show, reports.recv())
 
     def _show(self, progress: tuple[int, int] | None) -> None:
         self.progress = progress
         self.progressed.emit()
-
-
-def _compile(reports: Connection) -> None:
-    from ...engine.backends.warm_up import warm_up
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides what Ctrl+C does
-    with suppress(BrokenPipeError):
-        warm_up(lambda done, total: reports.send((done, total)))

@@ -51,8 +51,8 @@ class Docks(QSplitter):
         self._follow_tab()
         self.enlarge.setChecked(False)
         width, height = self.window().width(), self.window().height() - _BARS_HEIGHT
-        letter = self.fontMetrics().horizontalAdvance("x")
-        layers, side, bottom = 27 * letter, max(55 * letter, width // 4), max(height // 4, 176)
+        layers = self.fontMetrics().horizontalAdvance("SoftmaxWithLoss") + 84
+        side, bottom = max(2 * layers + 20, width // 4), max(height // 4, 176)
         self.setSizes([width - side, side])
         self._top.setSizes([layers, width - side - layers])
         self._left.setSizes([height - bottom, bottom])

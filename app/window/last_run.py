@@ -14,6 +14,7 @@ from ...engine.runs.run import Run, list_runs
 from ...proto.document import SolverDocument
 from ...proto.messages import NetParameter
 from ...proto.net_document import NetDocument
+from ..panels.plots import load_charts
 from ..training.threads import Job
 
 if TYPE_CHECKING:
@@ -59,5 +60,6 @@ def _find(project: Project) -> _Found | None:
             net = NetDocument.read(run.net_path).message
             if not project.is_bare or net == project.read_net().message:
                 max_iter = SolverDocument.read(run.solver_path).message.max_iter
+                load_charts()
                 return _Found(run, net, snapshots[-1].weights, run.metrics(), max_iter)
     return None

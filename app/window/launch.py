@@ -1,7 +1,6 @@
 """Opens the window."""
 
 import gc
-import importlib
 import signal
 import sys
 from pathlib import Path
@@ -11,11 +10,12 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from ...resources import FOLDER
+from ..panels.plots import load_charts
 from ..training.threads import Job
 from ..widgets.dialogs import FaultDialog
 from .main_window import MainWindow
 
-_SETTLE_MS = 100
+_SETTLE_MS = 150
 
 
 def launch(path: Path | None) -> int:
@@ -45,7 +45,9 @@ def make_application() -> QApplication:
 def open_window(path: Path | None) -> MainWindow:
     window = MainWindow()
     window.start(path)
-    window.kernels.fill()
-    preload = Job(lambda: importlib.import_module("..panels.chart", __package__))
-    QTimer.singleShot(_SETTLE_MS, window, lambda: window.background.submit(preload))
+    settled = QTimer(window, singleShot=True)  # importing holds the GIL, so it waits until the window is painted
+    settled.timeout.connect(window.kernels.fill)
+    settled.timeout.connect(lambda: window.background.submit(Job(load_charts)))
+    window.closed.connect(settled.stop)
+    settled.start(_SETTLE_MS)
     return window

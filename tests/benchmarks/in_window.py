@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+REACTION_SECONDS = 0.25  # from seeing the window to pressing Train
 PEN_SECONDS = 1 / 125  # a mouse reports this often
 
 
@@ -29,6 +30,7 @@ def time_first_point(window):
 
 def first_point(window):
     yield from start(window)
+    yield REACTION_SECONDS
     at_once = yield from time_first_point(window)
     window.model.set_field(window.model.net.layers[2].id, "convolution_param.num_output", 37)
     resized = yield from time_first_point(window)

@@ -1,6 +1,7 @@
 """How quickly the window starts and answers, and how fast it trains: python -m tests.benchmarks.window [PART...]
 
 Parts: start, first-point, cold (compiles every kernel afresh), training. It uses the display if there is one.
+Run it at ordinary priority: under real-time scheduling the window waits for the kernels' time slices.
 """
 
 import json
@@ -16,11 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from blobwire.engine.backends.warm_up import warm_up
-from blobwire.engine.project import create_project
+from blobwire.engine.project import create_project, open_project
 from blobwire.engine.runs.run import list_runs
 
 ROUNDS = 5
-FIRST_TIMED = 200  # iterations before this one are not counted in a run's speed
+ITERATIONS, FIRST_TIMED = 900, 100  # those before the first are not counted in a run's speed
 EMPTY_WINDOW = """
 import os, time
 import pyqtgraph
@@ -55,6 +56,10 @@ def seconds_to_start(start):
     return float(start()) - begun
 
 
+def report(what, figure, target):
+    print(f"{what:52}{figure:58}target: {target}", flush=True)
+
+
 def start(folder):
     empty, ours = np.median(
         [
@@ -66,19 +71,19 @@ def start(folder):
         ],
         axis=0,
     )
-    print(f"Start to a usable window: {ours:.2f} s, {ours / empty:.2f} x an empty window's {empty:.2f} s")
+    report("Start to a usable window", f"{ours / empty:.2f} x an empty one ({ours:.2f} s, {empty:.2f} s)", "2 x")
 
 
 def first_point(folder):
     times = [in_window("first_point", folder) for _ in range(3)]
     for case in times[0]:
-        print(f"Train to the first point, {case}: {statistics.median(each[case] for each in times):.2f} s")
+        report(f"First point, {case}", f"{statistics.median(each[case] for each in times):.2f} s", "1 s")
 
 
 def cold(folder):
     with tempfile.TemporaryDirectory() as cache:
         seconds = in_window("first_point", folder, BLOBWIRE_CACHE_DIR=cache)["as the window opens"]
-    print(f"Train to the first point, the very first time: {seconds:.1f} s")
+    report("First point, the very first time", f"{seconds:.1f} s", "20 s")
 
 
 def iterations_per_second(folder):
@@ -90,6 +95,8 @@ def iterations_per_second(folder):
 
 
 def training(folder):
+    project = open_project(folder)
+    project.save(project.read_net(), project.read_solver().set("max_iter", ITERATIONS), {})
     speeds = {"command line": [], "watch": [], "scribble": []}
     delays = {"pen": [], "loop": []}
     for _ in range(3):
@@ -100,17 +107,19 @@ def training(folder):
                 delays[name] += seconds
             speeds[script].append(iterations_per_second(folder))
     line, watching, scribbling = map(statistics.median, speeds.values())
-    print(f"Training with plots and pad live: {watching / line:.0%} of the command line's {line:.0f} iterations/s")
-    print(f"The same while the pen never rests: {scribbling / line:.0%}")
+    share = f"{watching / line:.0%} of the command line's {line:.0f} iterations/s"
+    report("Training with plots and pad live", share, "85%")
+    report("The same while the pen never rests", f"{scribbling / line:.0%}", "none")
     for title, name in (("Pen to new probabilities", "pen"), ("Event-loop delay", "loop")):
         median, worst = 1000 * np.percentile(delays[name], [50, 99])
-        print(f"{title}: median {median:.1f} ms, 99th percentile {worst:.1f} ms, of {len(delays[name]):,}")
+        report(title, f"99th percentile {worst:.1f} ms, median {median:.1f} ms, of {len(delays[name]):,}", "50 ms")
 
 
 def main():
     parts = {"start": start, "first-point": first_point, "cold": cold, "training": training}
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode, as its libraries do
     warm_up()
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as home:
