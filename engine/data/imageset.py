@@ -4,6 +4,7 @@ import io
 import os
 import random
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ class Converted(NamedTuple):
     shape: Shape
 
 
-class Conversion(NamedTuple):
+@dataclass(frozen=True)
+class Conversion:
     colour: Colour = "colour"
     size: tuple[int, int] | None = None  # height and width
     encoded: bool = False

@@ -14,6 +14,8 @@ from .datums import RecordError, read_samples
 from .progress import Progress, no_progress
 from .read_ahead import GULP_BYTES
 
+_MOST_AT_ONCE = 256  # so many bytes add up within 16 bits, which is twice as quick as 32
+
 
 def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray, int]:
     """Channels x height x width, and the number of images."""
@@ -26,9 +28,9 @@ def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray
             except RecordError as error:
                 raise error.placed(count + error.index, path) from error
             if total is None:
-                total, at_once = np.zeros(samples[0].shape), min(4 * GULP_BYTES // samples[0].size + 1, 4096)
+                total, at_once = np.zeros(samples[0].shape), min(2 * GULP_BYTES // samples[0].size + 1, _MOST_AT_ONCE)
             alike = isinstance(samples, np.ndarray)
-            for number, part in enumerate([samples.sum(axis=0, dtype=np.uint32)] if alike else samples, count):
+            for number, part in enumerate([samples.sum(axis=0, dtype=np.uint16)] if alike else samples, count):
                 if part.shape != total.shape:
                     raise BlobwireError(
                         f"Record {number} of {path} is {format_shape(part.shape)}, but the first is "

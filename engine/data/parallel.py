@@ -3,11 +3,14 @@
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
+
+from ...proto.errors import BlobwireError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -32,14 +35,17 @@ def map_in_order(
         yield from map(function, items[done:])
         return
     size = int(_CHUNK_SECONDS / each) + 1
-    yield from _helped(function, deque(items[at : at + size] for at in range(done, len(items), size)), helpers)
+    try:
+        yield from _helped(function, deque(items[at : at + size] for at in range(done, len(items), size)), helpers)
+    except BrokenExecutor as error:
+        raise BlobwireError("A process that was decoding pictures was ended, perhaps for lack of memory.") from error
 
 
 def _helped(function: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]], helpers: int) -> Generator[_Result]:
     """This process takes a chunk itself whenever it would otherwise wait."""
     results: deque[Future[list[_Result]]] = deque()
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(helpers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    with ProcessPoolExecutor(helpers, context, _follow_parent) as pool:
         while chunks or results:
             while chunks and sum(not result.done() for result in results) < 2 * helpers:
                 results.append(pool.submit(_mapped, function, chunks.popleft()))
@@ -48,6 +54,17 @@ def _helped(function: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]]
                 own.set_result(_mapped(function, chunks.popleft()))
             else:
                 yield from results.popleft().result()
+
+
+def _follow_parent() -> None:
+    """Ctrl+C is for the parent to handle. If that is killed, its helpers would wait for ever."""
+
+    def end_with(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
 
 
 def _mapped(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -4,7 +4,6 @@ import math
 import shutil
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,6 @@ from .source import Part, Source
 from .staging import staging, tidy_up
 
 MOST_SIDE = 4096
-_VALUES_AT_ONCE = 1 << 19
 
 
 class Choices(NamedTuple):
@@ -56,19 +54,17 @@ def build_data_set(
         *databases, mean_path, labels_path, _ = files_of(stand_in, name)
         for part_name, path, (part, order) in zip(PARTS, databases, _split(source, choices), strict=True):
             labels: list[int] = []
-            stored = zip(order, loading := part.load(order, shape, processes=processes), strict=True)
-            with database_writer(path) as put, closing(loading):
-                done = 0
-                while chunk := list(islice(stored, min(_VALUES_AT_ONCE // math.prod(shape) + 1, 512))):
-                    skipped += [str(sample) for _, sample in chunk if isinstance(sample, BlobwireError)]
-                    usable = [(index, sample) for index, sample in chunk if isinstance(sample, np.ndarray)]
-                    for index, sample in usable:
+            with database_writer(path) as put, closing(part.load(order, shape, processes=processes)) as loading:
+                for done, (index, sample) in enumerate(zip(order, loading, strict=True), 1):
+                    if isinstance(sample, BlobwireError):
+                        skipped.append(str(sample))
+                    else:
                         key, label = numbered_key(len(labels), part.name(index)), numbers[part.labels[index]]
                         put(key, array_to_datum(sample, label).SerializeToString())
                         labels.append(label)
-                    if usable and part_name == "train":
-                        statistics.add(np.stack([sample for _, sample in usable]))
-                    progress(f"Writing the {part_name} samples", done := done + len(chunk), len(order))
+                        if part_name == "train":
+                            statistics.add(sample)
+                    progress(f"Writing the {part_name} samples", done, len(order))
             np.save(path / LABELS_INDEX, np.int32(labels))
             counts[part_name] = np.bincount(np.int32(labels), minlength=len(numbers)).tolist()
             if not statistics.count:
@@ -132,11 +128,11 @@ class _Statistics:
     def __init__(self, shape: Shape) -> None:
         self.count, self._total, self._squares = 0, np.zeros(shape), 0.0
 
-    def add(self, samples: np.ndarray) -> None:
-        values = samples.astype(np.float64)
-        self.count += len(values)
-        self._total += values.sum(axis=0)
-        self._squares += float(np.einsum("i,i", values.ravel(), values.ravel()))
+    def add(self, sample: np.ndarray) -> None:
+        values = sample.astype(np.float64, order="C")
+        self.count += 1
+        self._total += values
+        self._squares += float(np.einsum("ijk,ijk", values, values))
 
     @property
     def mean(self) -> np.ndarray:

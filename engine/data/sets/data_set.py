@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -67,10 +67,21 @@ class DataSet:
     def open(cls, folder: Path, name: str) -> DataSet:
         path = files_of(folder, name)[-1]
         content = read_json(path, FORMAT, "data set")
-        try:
-            return cls(folder, name, shape=tuple(content.pop("shape")), **content)
-        except (KeyError, TypeError) as error:
-            raise BlobwireError(f"The data set {path} is damaged. Import it again.") from error
+        with suppress(KeyError, TypeError):
+            found = cls(folder, name, shape=tuple(content.pop("shape")), **content)
+            if found._is_sound():
+                return found
+        raise BlobwireError(f"The data set {path} is damaged. Delete that file, and import the data again.")
+
+    def _is_sound(self) -> bool:
+        numbers = [*self.shape, *self.counts["train"], *self.counts["test"]]
+        return (
+            self.kind in get_args(Kind)
+            and len(self.shape) == 3
+            and len(self.counts["train"]) == len(self.counts["test"]) == len(self.classes) > 0
+            and all(isinstance(number, int) and number >= 0 for number in numbers)
+            and all(isinstance(text, str) for text in (*self.classes, *self.skipped, *self.notes, self.base))
+        )
 
     def write(self) -> None:
         content = {key: value for key, value in asdict(self).items() if key not in ("folder", "name")}

@@ -8,22 +8,20 @@ from pathlib import Path
 
 from ....proto import files
 from ....proto.errors import BlobwireError
-from ...own_files import read_json, write_json
 from ...runs.owner import is_alive, this_program
 from ..database import refuse_existing
 from .data_set import DATA_FOLDER, SUFFIX, files_of
 
-PREFIX = ".importing-"
-_OWNER, _FORMAT = "owner.json", 1
+_PREFIX = ".importing-"  # and then the numbers that tell which program is at work there
 
 
 @contextmanager
 def staging(folder: Path, name: str) -> Iterator[Path]:
     """A stand-in for the project's folder, whose data set moves into the real one once the block succeeds."""
+    prefix = _PREFIX + "".join(f"{number:.0f}-" for number in this_program().values())
     try:
-        with tempfile.TemporaryDirectory(prefix=PREFIX, dir=folder / DATA_FOLDER) as temporary:
-            write_json((stand_in := Path(temporary)) / _OWNER, _FORMAT, this_program())
-            files.make_folder(stand_in / DATA_FOLDER)
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=folder / DATA_FOLDER) as temporary:
+            files.make_folder((stand_in := Path(temporary)) / DATA_FOLDER)
             yield stand_in
             _move_in(stand_in, folder, name)
     except OSError as error:
@@ -41,9 +39,10 @@ def _move_in(stand_in: Path, folder: Path, name: str) -> None:
 
 def tidy_up(folder: Path) -> None:
     """After imports whose program was killed: one that was moving in is completed, and the others are removed."""
-    for stand_in in (folder / DATA_FOLDER).glob(f"{PREFIX}*"):
-        with suppress(BlobwireError, OSError):
-            if not is_alive(read_json(stand_in / _OWNER, _FORMAT, "owner"), stand_in.rglob("*")):
+    for stand_in in (folder / DATA_FOLDER).glob(f"{_PREFIX}*"):
+        with suppress(OSError, ValueError):
+            owner = dict(zip(this_program(), map(int, stand_in.name.split("-")[1:]), strict=False))
+            if not is_alive(owner, stand_in.rglob("*")):
                 with suppress(BlobwireError):
                     for finished in (stand_in / DATA_FOLDER).glob(f"*{SUFFIX}"):
                         _move_in(stand_in, folder, finished.name.removesuffix(SUFFIX))
