@@ -43,12 +43,13 @@ class AugmentDialog(DataDialog):
     def __init__(self, parent: QWidget, samples: Sequence[np.ndarray], now: Augmentation) -> None:
         super().__init__(parent, "Augment the training images", "Apply")
         self._samples, self.preview = samples, _Preview()
-        self.shift = QDoubleSpinBox(decimals=1, maximum=LIMITS.shift, suffix=" px", accessibleName="Shift")
-        self.rotate = QDoubleSpinBox(decimals=1, maximum=LIMITS.rotate, suffix="°", accessibleName="Rotate")
-        self.scale = QDoubleSpinBox(decimals=1, maximum=100 * LIMITS.scale, suffix="%", accessibleName="Scale")
+        self.shift = QDoubleSpinBox(decimals=1, maximum=LIMITS.shift, suffix=" px")
+        self.rotate = QDoubleSpinBox(decimals=1, maximum=LIMITS.rotate, suffix="°")
+        self.scale = QDoubleSpinBox(decimals=1, maximum=100 * LIMITS.scale, suffix="%")
         settings = row()
-        for box in (self.shift, self.rotate, self.scale):
-            settings.addLayout(row(label(box.accessibleName()), box, 8))
+        for name, box in (("Shift", self.shift), ("Rotate", self.rotate), ("Scale", self.scale)):
+            box.setAccessibleName(name)
+            settings.addLayout(row(label(name), box, 8))
             box.valueChanged.connect(self._draw)
         off = tool_button("Turn off", lambda: self._set(Augmentation()), role="link")
         self.fill(label(_EXPLANATION, "muted"), row(settings, STRETCH, off), self.preview)

@@ -43,8 +43,8 @@ class DataCommands(QObject):
         super().__init__(window)
         self.window, self.model = window, window.model
         self.panel = DataPanel(window.workspace, window.background)
-        self.panel.use_asked.connect(lambda: self.panel.current and self.offer(self.panel.current))
-        self.panel.details_asked.connect(lambda: self.panel.current and self._show_notes(self.panel.current))
+        self.panel.use_asked.connect(self.offer)
+        self.panel.details_asked.connect(self._show_notes)
         window.add_panel("Data", self.panel, "Ctrl+Alt+0")
         importing = action(
             window, "&Import a Data Set…", self.import_data, "Ctrl+Shift+D", icon="database-import-outline"

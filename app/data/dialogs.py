@@ -9,6 +9,12 @@ from ...engine.data.sets.data_set import DataSet
 from ..widgets.parts import column, label
 
 
+def ticked(text: str) -> QCheckBox:
+    box = QCheckBox(text.replace("&", "&&"))
+    box.setChecked(True)
+    return box
+
+
 class DataDialog(QDialog):
     """Shown with `open`, so that training and its plots go on behind it."""
 
@@ -31,7 +37,7 @@ class UseDialog(DataDialog):
     def __init__(self, parent: QWidget, data_set: DataSet, offers: Sequence[str]) -> None:
         super().__init__(parent, f"Train on {data_set.name}", "Connect")
         self.cancel.setText("Not now")
-        self._boxes = {offer: QCheckBox(offer.replace("&", "&&"), checked=True) for offer in offers}
+        self._boxes = {offer: ticked(offer) for offer in offers}
         text = f"{data_set.summary}\nThe net's data layers will read them." + " These changes suit them:" * bool(offers)
         self.fill(label(text), *self._boxes.values())
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
-    QCheckBox,
     QComboBox,
     QFileDialog,
     QFormLayout,
@@ -27,7 +26,7 @@ from ...engine.problems import counted
 from ...proto.errors import BlobwireError
 from ..training.threads import Job, Worker
 from ..widgets.parts import STRETCH, label, restyle, row, tool_button
-from .dialogs import DataDialog
+from .dialogs import DataDialog, ticked
 
 _KINDS = (
     "A folder for each class, or pictures with the class in their names.\n"
@@ -59,7 +58,7 @@ class ImportDialog(DataDialog):
         self.found.setFixedSize(520, 6 * self.fontMetrics().lineSpacing())
         self.found.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.across, self.down = (QSpinBox(minimum=1, maximum=MOST_SIDE, value=64) for _ in range(2))
-        self.colour, self.shuffle = QComboBox(), QCheckBox("Shuffle the samples", checked=True)
+        self.colour, self.shuffle = QComboBox(), ticked("Shuffle the samples")
         self.colour.addItems(["Colour", "Grey"])
         self.share = QSpinBox(maximum=90, value=20, suffix="% of each class")
         self._lay_out()

@@ -50,8 +50,8 @@ class _Bars(QStyledItemDelegate):
 
 class DataPanel(Panel):
     wants_room = True
-    use_asked = Signal()
-    details_asked = Signal()
+    use_asked = Signal(object)  # the data set
+    details_asked = Signal(object)
 
     def __init__(self, workspace: Workspace, background: Worker) -> None:
         super().__init__(workspace.opened)
@@ -59,14 +59,15 @@ class DataPanel(Panel):
         self.data_sets: list[DataSet] = []
         self.part: PartName = "train"
         self._wanted = ""
-        self.chooser = QComboBox(
-            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, accessibleName="Data set"
-        )
+        self.chooser = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.chooser.setAccessibleName("Data set")
         self.summary, self._hint = label(role="muted"), hint(_EMPTY)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.use = tool_button("Train on this", self.use_asked.emit, "connection", "link")
-        self.details = tool_button("Notes", self.details_asked.emit, "information-outline", "link")
-        self.classes = QTreeWidget(rootIsDecorated=False, headerHidden=True, columnCount=2, uniformRowHeights=True)
+        self.use = tool_button("Train on this", lambda: self.use_asked.emit(self.current), "connection", "link")
+        self.details = tool_button(
+            "Notes", lambda: self.details_asked.emit(self.current), "information-outline", "link"
+        )
+        self.classes = QTreeWidget(columnCount=2)
         self.grid, self._body = SampleGrid(background), QWidget()
         self._heading = row(self.chooser, self.use, self.summary, self.details, margin=6)
         self._heading.setStretchFactor(self.summary, 1)
@@ -84,6 +85,9 @@ class DataPanel(Panel):
             button.setChecked(part == self.part)
             button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             self._parts.addButton(button)
+        self.classes.setRootIsDecorated(False)
+        self.classes.setHeaderHidden(True)
+        self.classes.setUniformRowHeights(True)
         self.classes.setAccessibleName("Classes")
         self.classes.setItemDelegateForColumn(0, _Bars(self))
         self.classes.header().setStretchLastSection(False)
@@ -93,8 +97,8 @@ class DataPanel(Panel):
         side.setFixedWidth(210)
         self._body.setLayout(row(side, self.grid, spacing=0))
         self.setLayout(layout := column(self._heading, self._hint, self._body, spacing=0))
-        for part in (self._hint, self._body):
-            layout.setStretchFactor(part, 1)
+        for each in (self._hint, self._body):
+            layout.setStretchFactor(each, 1)
 
     def add_buttons(self, shown: Sequence[QAction], more: Sequence[QAction | None]) -> None:
         for each in shown:
@@ -166,7 +170,7 @@ class DataPanel(Panel):
             return
         self.details.setText(f"{counted(len(data_set.skipped), 'sample')} left out" if data_set.skipped else "Notes")
         counts = data_set.counts[self.part]
-        items, most = [], max(counts) or 1
+        items, most = list[QTreeWidgetItem](), max(counts) or 1
         for name, count in (("All classes", sum(counts)), *zip(data_set.classes, counts, strict=True)):
             item = QTreeWidgetItem([name, f"{count:,}"])
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

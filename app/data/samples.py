@@ -22,9 +22,8 @@ def sample_image(values: np.ndarray) -> QImage:
     """Channels that are not colours stand side by side, and numbers that are not bytes are stretched to them."""
     if values.dtype != np.uint8:
         values = ((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8)
-    return as_image(
-        values[::-1].transpose(1, 2, 0) if len(values) == 3 and values[0].size > 1 else np.hstack(values[:512])
-    )
+    is_colour = len(values) == 3 and values[0].size > 1
+    return as_image(values[::-1].transpose(1, 2, 0) if is_colour else np.hstack(list(values[:512])))
 
 
 def draw_sample(painter: QPainter, image: QImage, square: QRect) -> None:

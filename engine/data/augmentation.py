@@ -52,22 +52,23 @@ class Augmentation(NamedTuple):
 
     def apply(self, images: np.ndarray, random: RandomStream) -> Floats:
         """Change each of N x channels x height x width images by its own amounts."""
-        limits = np.float32([self.shift, self.shift, np.radians(self.rotate), self.scale])
+        limits = np.array([self.shift, self.shift, np.radians(self.rotate), self.scale], np.float32)
         amounts = random.uniform(4 * len(images), -1, 1).reshape(-1, 4) * limits
         result = np.empty(images.shape, np.float32)
         step = max(_PIXELS_AT_ONCE // images[0].size, 1)
         for start in range(0, len(images), step):
             part = slice(start, start + step)
-            _warp(images[part], *amounts[part].T[:, :, None, None], out=result[part])
+            _warp(images[part], amounts[part].T[:, :, None, None], result[part])
         return result
 
 
 LIMITS = Augmentation(shift=1000, rotate=180, scale=0.9)
 
 
-def _warp(images: np.ndarray, down: Floats, right: Floats, angle: Floats, growth: Floats, out: Floats) -> None:
+def _warp(images: np.ndarray, amounts: Floats, out: Floats) -> None:
     """About the centre, with bilinear sampling. Beyond the edge, the edge's pixels repeat."""
     count, channels, height, width = images.shape
+    down, right, angle, growth = amounts
     cosine, sine = np.cos(angle) / (1 + growth), np.sin(angle) / (1 + growth)
     y = np.arange(height, dtype=np.float32)[:, None] - (height - 1) / 2 - down
     x = np.arange(width, dtype=np.float32) - (width - 1) / 2 - right

@@ -40,13 +40,13 @@ class Reader:
             return cursor.iterprev(keys=False)  # type: ignore[return-value]
         if any(True for _ in islice(cursor.iternext(values=False), skip, skip + 1)):
             if wanted:
-                return (cursor.value() if next(wanted) else b"" for _ in cursor.iternext(values=False))
+                return (bytes(cursor.value()) if next(wanted) else b"" for _ in cursor.iternext(values=False))
             return cursor.iternext(keys=False)  # type: ignore[return-value]
         return iter(())
 
     def seek(self, key: bytes) -> tuple[bytes, bytes] | None:
         cursor = self._transaction.cursor()
-        return cursor.item() if cursor.set_range(key) else None
+        return (bytes(cursor.key()), bytes(cursor.value())) if cursor.set_range(key) else None
 
 
 @contextmanager
@@ -100,11 +100,11 @@ def _shared_environment(path: Path) -> Iterator[lmdb.Environment]:
 
 def _open(path: Path, size: int) -> lmdb.Environment:
     if not size:
-        raise lmdb.InvalidError
+        raise lmdb.InvalidError(DATA_FILE)
     environment = lmdb.open(str(path), readonly=True, lock=False, create=False)
     # Reading past the end of a truncated file kills the process. A sound file can also be short, after deletions.
     needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
     if size < needed and lmdb.verify.verify(str(path)):
         environment.close()
-        raise lmdb.CorruptedError
+        raise lmdb.CorruptedError(DATA_FILE)
     return environment

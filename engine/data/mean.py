@@ -29,8 +29,8 @@ def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray
                 raise error.placed(count + error.index, path) from error
             if total is None:
                 total, at_once = np.zeros(samples[0].shape), min(2 * GULP_BYTES // samples[0].size + 1, _MOST_AT_ONCE)
-            alike = isinstance(samples, np.ndarray)
-            for number, part in enumerate([samples.sum(axis=0, dtype=np.uint16)] if alike else samples, count):
+            parts = [samples.sum(axis=0, dtype=np.uint16)] if isinstance(samples, np.ndarray) else samples
+            for number, part in enumerate(parts, count):
                 if part.shape != total.shape:
                     raise BlobwireError(
                         f"Record {number} of {path} is {format_shape(part.shape)}, but the first is "

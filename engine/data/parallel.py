@@ -50,8 +50,8 @@ def _helped(function: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]]
             while chunks and sum(not result.done() for result in results) < 2 * helpers:
                 results.append(pool.submit(_mapped, function, chunks.popleft()))
             if chunks and not results[0].done() and len(results) < 32:
-                results.append(own := Future())
-                own.set_result(_mapped(function, chunks.popleft()))
+                results.append(Future())
+                results[-1].set_result(_mapped(function, chunks.popleft()))
             else:
                 yield from results.popleft().result()
 

@@ -50,7 +50,8 @@ class HDF5Data(StreamingLayer):
 
     def inspect(self, source: Path, folder: Path | None) -> FileFacts:
         files = listed_files(source, folder)
-        total, samples, labels = 0, (), []
+        total, labels = 0, list[np.ndarray]()
+        samples: tuple[Shape, ...] = ()
         for path in files:
             with open_datasets(path, self.spec.top) as datasets:
                 shapes = tuple(each.shape[1:] for each in datasets)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -191,7 +191,7 @@ class ImageLayer(StreamingLayer):
 
     def preview(self, folder: Path | None, count: int) -> list[np.ndarray]:
         """The first samples as they are stored, from a layer that is in no net."""
-        self.facts = self.probe(folder)
+        self.facts = cast(ImageFacts, self.probe(folder))
         self.settings.batch_size = count
         self.start(Surroundings(folder))
         try:

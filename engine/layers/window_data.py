@@ -87,7 +87,9 @@ class WindowData(StreamingLayer):
         transform, side = self.spec.transform_param, self.spec.transform_param.crop_size
         _, self._background, self._objects = self._kinds(self.source, surroundings.folder)
         if (mean := read_mean(transform, surroundings.folder)) is None:
-            self._mean = np.broadcast_to(np.float32(transform.mean_value or 0).reshape(-1, 1, 1), (3, side, side))
+            self._mean = np.broadcast_to(
+                np.array(transform.mean_value or 0, np.float32).reshape(-1, 1, 1), (3, side, side)
+            )
         else:
             margin = (mean.shape[2] - side) // 2
             self._mean = mean[:, margin : margin + side, margin : margin + side]

@@ -14,7 +14,7 @@ _PREDICTORS = {"SoftmaxWithLoss": "Softmax", "InfogainLoss": "Softmax", "Sigmoid
 
 def _family(layer: LayerParameter) -> Family | None:
     kind = layer_types().get(layer.type)
-    return kind and kind.family
+    return kind.family if kind else None
 
 
 def prediction_layers(net: NetParameter, stages: Iterable[str] = ()) -> list[LayerParameter]:

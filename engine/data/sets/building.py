@@ -49,7 +49,8 @@ def build_data_set(
     tidy_up(folder)
     check_choices(source, folder, name, choices)
     numbers = {label: number for number, label in enumerate(source.labels)}
-    skipped, counts, statistics = list(source.skipped), {}, _Statistics(shape)
+    skipped, statistics = list(source.skipped), _Statistics(shape)
+    counts: dict[str, list[int]] = {}
     with staging(folder, name) as stand_in:
         *databases, mean_path, labels_path, _ = files_of(stand_in, name)
         for part_name, path, (part, order) in zip(PARTS, databases, _split(source, choices), strict=True):
@@ -65,8 +66,8 @@ def build_data_set(
                         if part_name == "train":
                             statistics.add(sample)
                     progress(f"Writing the {part_name} samples", done, len(order))
-            np.save(path / LABELS_INDEX, np.int32(labels))
-            counts[part_name] = np.bincount(np.int32(labels), minlength=len(numbers)).tolist()
+            np.save(path / LABELS_INDEX, index_of_labels := np.array(labels, np.int32))
+            counts[part_name] = np.bincount(index_of_labels, minlength=len(numbers)).tolist()
             if not statistics.count:
                 raise BlobwireError(" ".join(["No sample is left to train on.", *skipped[:1]]))
         write_mean(mean_path, statistics.mean)

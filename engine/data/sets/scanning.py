@@ -166,7 +166,7 @@ def _cifar(batches: list[Path]) -> Source:
 
 
 def _database(path: Path, progress: Progress) -> Source:
-    keys, labels, skipped, key = [], [], [], b""
+    keys, labels, skipped, key = list[bytes](), list[str](), list[str](), b""
     with open_database(path) as database:
         total = database.count()
         while record := database.seek(key + b"\0"):
