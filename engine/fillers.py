@@ -13,14 +13,17 @@ from .random_stream import RandomStream
 
 
 def _constant(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Every value is `value`. This is the default, for weights too."""
     return np.broadcast_to(np.float32(filler.value), shape)
 
 
 def _uniform(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Evenly random from `min` to `max`."""
     return random.uniform(math.prod(shape), filler.min, filler.max)
 
 
 def _gaussian(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Normally distributed, with `mean` and `std`."""
     values = random.gaussian(math.prod(shape), filler.mean, filler.std)
     if filler.sparse >= 0:
         values *= random.bernoulli(values.size, filler.sparse / shape[0])
@@ -28,6 +31,7 @@ def _gaussian(filler: FillerParameter, shape: Shape, random: RandomStream) -> Fl
 
 
 def _positive_unitball(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Random and positive, with each row adding up to 1."""
     rows = random.uniform(math.prod(shape), 0, 1).reshape(*shape[:1], -1)
     return rows / rows.sum(axis=-1, keepdims=True)
 
@@ -42,15 +46,18 @@ def _fan(filler: FillerParameter, shape: Shape) -> float:
 
 
 def _xavier(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Evenly random within ±sqrt(3 / n), where n is the number of inputs unless `variance_norm` says otherwise."""
     limit = math.sqrt(np.float32(3 / _fan(filler, shape)))
     return random.uniform(math.prod(shape), -limit, limit)
 
 
 def _msra(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Normally distributed, with a std of sqrt(2 / n) and n as for xavier. It suits ReLU."""
     return random.gaussian(math.prod(shape), 0, math.sqrt(2 / _fan(filler, shape)))
 
 
 def _bilinear(filler: FillerParameter, shape: Shape, random: RandomStream) -> Floats:
+    """Weights with which a Deconvolution that has a group for each channel enlarges its input smoothly."""
     size = shape[-1]
     factor = math.ceil(size / 2)
     ramp = 1 - np.abs(np.arange(size) / factor - (size - 1) / (2 * factor))
@@ -92,7 +99,7 @@ def filler_advice(filler: FillerParameter, shape: Shape, field: FieldPath) -> It
         message = f"For a kernel of {shape[-1]}, the bilinear filler of Caffe 1.0 is off centre."
         yield Problem(Severity.NOT_IN_CAFFE, message, path)
     for name, kind in () if filler.HasField("type") else (("std", "gaussian"), ("max", "uniform")):
-        if filler.HasField(name):  # type: ignore[arg-type]
+        if filler.HasField(name):
             message = f"A filler without a type is constant, and ignores {name}."
             yield Problem(Severity.WARNING, message, field, setting_fix(path, kind))
 

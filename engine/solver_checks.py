@@ -121,7 +121,7 @@ def _policy(settings: SolverParameter) -> Iterator[Problem]:
 
 def _unused(settings: SolverParameter) -> Iterator[Problem]:
     given, policy = {described.name for described, _ in settings.ListFields()}, settings.lr_policy
-    groups = []
+    groups: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = []
     if policy in _POLICY_FIELDS:
         groups.append((f"The {policy} policy", ("gamma", "power", "stepsize", "stepvalue"), _POLICY_FIELDS[policy]))
     if settings.type in RULES:

@@ -48,8 +48,8 @@ def _dangling(analysis: Analysis) -> Findings:
         for position, name in enumerate(report.spec.bottom):
             if report.sources[position] is None:
                 maker = _maker(analysis, name)
-                cause = maker if maker is not None else name or (report.index, position)
-                causes.setdefault(cause, []).append((report, position))
+                key = maker if maker is not None else name or (report.index, position)
+                causes.setdefault(key, []).append((report, position))
     for number, (cause, places) in enumerate(causes.items()):
         report, position = places[0]
         name, path = report.spec.bottom[position], ("bottom", position)
@@ -142,8 +142,8 @@ def _clashing(analysis: Analysis, clashes: Iterable[tuple[Top, Top]]) -> Finding
 
 def _phases_fix(first: LayerReport, second: LayerReport) -> Fix:
     def is_for(report: LayerReport, phase: str) -> bool:
-        given = [rule.phase for rule in (*report.spec.include, report.spec) if rule.HasField("phase")]
-        return Phase.Value(phase) in given
+        holders: list[NetStateRule | LayerParameter] = [*report.spec.include, report.spec]
+        return Phase.Value(phase) in [each.phase for each in holders if each.HasField("phase")]
 
     swapped = (is_for(first, "TEST") and not is_for(second, "TEST")) or (
         is_for(second, "TRAIN") and not is_for(first, "TRAIN")
@@ -156,7 +156,8 @@ def _phases_fix(first: LayerReport, second: LayerReport) -> Fix:
 
 
 def _repeated_names(analysis: Analysis) -> Findings:
-    seen, taken = set(), set()
+    seen: set[str] = set()
+    taken: set[str] = set()
     for report in analysis.layers.values():
         if not report.parameters:
             continue

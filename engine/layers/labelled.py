@@ -47,8 +47,11 @@ def check_indices(
 ) -> None:
     """On each pass, refuse values outside 0 to count - 1. `reason` leads up to that range in the message."""
 
+    limit = np.float32(count).view(np.uint32)
+
     def check(values: Floats) -> None:
-        if not values.size or (values.min() > -1 and values.max() < count):
+        # Read as whole numbers, the bits of negative values and of NaN come after those of all others.
+        if np.maximum.reduce(values.view(np.uint32), None, initial=0) < limit:
             return
         flat = values.ravel()
         wrong = np.flatnonzero(~((flat > -1) & (flat < count) | (np.trunc(flat) == ignored)))

@@ -178,7 +178,7 @@ class Pooling(Layer):
         ops.map(x.diff, _ratio_gradient, x.data, *spread)
 
     def _draw(self, uniform: Floats) -> None:
-        uniform.flat = self.surroundings.random.uniform(uniform.size, 0, 1)
+        uniform[...] = self.surroundings.random.uniform(uniform.size, 0, 1).reshape(uniform.shape)
 
     def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
         x, y, window = bottom[0], top[0], self._window(bottom[0].shape)

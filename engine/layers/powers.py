@@ -86,7 +86,7 @@ class Power(Layer):
             return affine, None, (0, 1)
         if power in _EXACT:
             return *_EXACT[power], inner
-        return _power, _power_gradient, (*inner, power, (-1) ** (power % 2) if power.is_integer() else math.nan)
+        return _power, _power_gradient, (*inner, power, 1 - 2 * (power % 2) if power.is_integer() else math.nan)
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
         curve, _, operands = self._formulas()

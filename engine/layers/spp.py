@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from ...proto.messages import LayerParameter, PoolingParameter
+from ...proto.messages import LayerParameter, PoolingParameter, SPPParameter
 from ..buffer import Shape
 from ..layer import Family, Layer, Variables
 from ..problems import LayerError, Problem, Severity, counted, setting_fix
@@ -29,7 +29,7 @@ class SPP(Layer):
 
     def _level(self, level: int, shape: Shape) -> tuple[Pooling, Shape]:
         spec, bins = LayerParameter(name=self.name, top=["pooled"]), 2**level
-        spec.pooling_param.pool = PoolingParameter.PoolMethod.values()[self.spec.spp_param.pool]
+        spec.pooling_param.MergeFrom(PoolingParameter(pool=SPPParameter.PoolMethod.Name(self.spec.spp_param.pool)))
         for side, size in zip("hw", shape[2:], strict=True):
             kernel = -(-size // bins)
             for name, value in (("kernel", kernel), ("stride", kernel), ("pad", (kernel * bins - size + 1) // 2)):

@@ -74,14 +74,14 @@ def computing(n, c, h, w):
 
 def reading(n, c, h, w):
     """Each writes its files into a folder, and gives its text."""
-    side, count = c * 2, n * 4
+    side, count = c * 2, 12_000 // c
 
     def database(folder):
         sources.database(folder / f"db{n}", sources.pixels(count, 3, side, side))
         return sources.data(f"db{n}", f"crop_size: {side - 4} mirror: true mean_value: 100", n)
 
     def pictures(folder):
-        names = [sources.picture(folder / f"varied/{n}-{seed}.jpg", side, side, seed).name for seed in range(count)]
+        names = [sources.picture(folder / f"varied/{n}-{seed}.jpg", side, side, seed).name for seed in range(n * 4)]
         (folder / "list.txt").write_text("".join(f"varied/{name} 1\n" for name in names))
         return names
 
