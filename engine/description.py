@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def describe(spec: LayerParameter, phase: int, bottoms: Sequence[Shape | None], 
     kind = layer_types().get(spec.type)
     if (kind is not None and (issubclass(kind, SourceLayer) or kind.runs_user_code)) or spec.blobs:
         return _describe(spec, kind, phase, bottoms, facts)
-    return _describe_cached(spec.SerializePartialToString(), cast(Hashable, kind), phase, tuple(bottoms))
+    return _describe_cached(spec.SerializePartialToString(), kind, phase, tuple(bottoms))  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=2**15)
