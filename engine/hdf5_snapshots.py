@@ -54,7 +54,8 @@ def _reading(path: Path, group: str) -> Iterator[Any]:
 def _writing(path: Path) -> Iterator[Any]:
     import h5py
 
-    with files.atomic_write(path) as temporary, h5py.File(temporary, "w") as file:
+    # Through a file of Python's, a full disk is an ordinary OSError.
+    with files.atomic_write(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
         yield file
 
 

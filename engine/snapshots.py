@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -63,19 +64,39 @@ def _state_parts(solver: Solver, snapshot: Snapshot) -> binary.Parts:
     return parts
 
 
+@contextmanager
+def _writing(snapshot: Snapshot) -> Iterator[list[Path]]:
+    """Where to write the weights, the resume file and, last so that it always has its companions, the state.
+
+    An older snapshot of that name stays until the new one is whole, or its state could meet the new weights.
+    """
+    files.make_folder(snapshot.weights.parent)
+    paths = [snapshot.weights, _resume_file(snapshot.state), snapshot.state]
+    if not snapshot.state.exists():
+        yield paths
+        return
+    with ExitStack() as stack:
+        staged = [stack.enter_context(files.atomic_write(path)) for path in reversed(paths)][::-1]
+        try:
+            yield staged
+        except BlobwireError as error:
+            cause = str(error).rpartition(": ")[2]
+            raise BlobwireError(f"Cannot write {snapshot.state}: {cause} The older snapshot is kept.") from error
+
+
 def write_snapshot(solver: Solver, prefix: Path | None = None) -> Snapshot:
     as_hdf5 = solver.settings.snapshot_format == SolverParameter.HDF5
     suffix, kind = (".h5", "HDF5") if as_hdf5 else ("", "binary proto")
     snapshot = _named(prefix or solver.snapshot_prefix, solver.iteration, suffix)
-    files.make_folder(snapshot.weights.parent)
-    log.info("Snapshotting to %s file %s", kind, snapshot.weights)
-    solver.net.save(snapshot.weights, diff=solver.settings.snapshot_diff, hdf5=as_hdf5)
-    log.info("Snapshotting solver state to %s file %s", kind, snapshot.state)
-    write_json(_resume_file(snapshot.state), RESUME_FORMAT, _resume_content(solver))
-    if as_hdf5:  # the state comes last, so that it always has its companions
-        hdf5_snapshots.write_state(snapshot.state, _state_head(solver, snapshot), solver.updater.history)
-    else:
-        binary.write_parts(snapshot.state, _state_parts(solver, snapshot))
+    with _writing(snapshot) as (weights, resume, state):
+        log.info("Snapshotting to %s file %s", kind, snapshot.weights)
+        solver.net.save(weights, diff=solver.settings.snapshot_diff, hdf5=as_hdf5)
+        log.info("Snapshotting solver state to %s file %s", kind, snapshot.state)
+        write_json(resume, RESUME_FORMAT, _resume_content(solver))
+        if as_hdf5:
+            hdf5_snapshots.write_state(state, _state_head(solver, snapshot), solver.updater.history)
+        else:
+            binary.write_parts(state, _state_parts(solver, snapshot))
     return snapshot
 
 
@@ -95,10 +116,10 @@ class HeldSnapshot:
         return sum(buffer.count for buffer in solver.updater.history) <= cls.MOST_VALUES
 
     def write(self) -> Snapshot:
-        files.make_folder(self.snapshot.weights.parent)
-        files.write_bytes(self.snapshot.weights, self._weights)
-        write_json(_resume_file(self.snapshot.state), RESUME_FORMAT, self._resume)
-        files.write_bytes(self.snapshot.state, self._state)
+        with _writing(self.snapshot) as (weights, resume, state):
+            files.write_bytes(weights, self._weights)
+            write_json(resume, RESUME_FORMAT, self._resume)
+            files.write_bytes(state, self._state)
         return self.snapshot
 
 

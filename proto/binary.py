@@ -134,8 +134,8 @@ _KINDS: dict[type[Message], tuple[str, tuple[str, ...]]] = {
 def _read(path: PathLike, kind: type[M]) -> M:
     what = _KINDS[kind][0]
     try:
-        data = np.fromfile(path, np.uint8).data  # numpy's memory has large pages, and fills five times as fast
-    except OSError:
+        data = np.memmap(path, np.uint8, "r").data  # which saves a copy
+    except (OSError, ValueError):
         data = memoryview(read_bytes(path, what))  # which says why
     message = _decode(data, kind)
     if message is None:

@@ -1,5 +1,7 @@
 import itertools
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -134,3 +136,28 @@ def test_resuming_at_the_end_is_refused(folder):
     path = write_solver(folder, max_iter=3)
     with pytest.raises(BlobwireError, match="the run is at 3 of 3"):
         finished(path, snapshot_of(path).state)
+
+
+@FORMATS
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+def test_a_disk_that_fills_up_between_the_files_leaves_the_older_snapshot(folder, form):
+    """Adam's state is twice the size of the weights, so the limit lets only the weights through."""
+    script = """
+import resource, sys
+from blobwire.engine import BlobwireError, Solver
+solver = Solver("run.prototxt")
+solver.iteration = 3
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
+try:
+    solver.snapshot()
+except BlobwireError as error:
+    print(error)
+"""
+    write_net(folder, dense("data", "wide", 900) + dense("wide", "scores", 3) + LOSS)
+    snapshot = snapshot_of(write_solver(folder, f"snapshot_format: {form}", "Adam"))
+    before = {path: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    limit = snapshot.weights.stat().st_size + 1000
+    done = subprocess.run([sys.executable, "-c", script, str(limit)], capture_output=True, text=True)
+    assert done.stdout == f"Cannot write {snapshot.state}: file too large. The older snapshot is kept.\n"
+    assert (done.returncode, done.stderr) == (0, "")
+    assert {path: path.read_bytes() for path in folder.iterdir() if path.is_file()} == before
