@@ -22,11 +22,10 @@ import pytest
 
 from blobwire.app.cli import main
 from blobwire.engine import Solver
-from blobwire.engine.custom import forget_layers
-from blobwire.engine.layers import layer_types
 from blobwire.engine.log import log
 from blobwire.engine.pycaffe.alias import install
 from tests.conftest import ROOT
+from tests.engine.custom.isolation import own_layer_types
 
 EXAMPLE = re.compile(r"^ *```(\w+)([^\n]*)\n(.*?)^ *```$|^<!-- setup\n(.*?)^-->", re.MULTILINE | re.DOTALL)
 MOST_ITERATIONS = 20
@@ -50,7 +49,8 @@ def status_of(command):
     if words[0] != "blobwire" or "python" in words or re.search(r"[|<>$;]", command):
         return subprocess.run(["bash", "-c", command], timeout=600).returncode
     try:
-        return main([name for word in words[1:] for name in sorted(glob.glob(word)) or [word]])  # noqa: PTH207
+        with own_layer_types():
+            return main([name for word in words[1:] for name in sorted(glob.glob(word)) or [word]])  # noqa: PTH207
     except SystemExit as exit:
         return exit.code or 0
     finally:
@@ -77,11 +77,8 @@ def own_world(tmp_path, monkeypatch):
     monkeypatch.setattr(log, "propagate", True)
     monkeypatch.setattr(Solver, "step", shortened)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    known = set(layer_types())
-    yield
-    forget_layers()
-    for name in set(layer_types()) - known:
-        del layer_types()[name]
+    with own_layer_types():
+        yield
 
 
 PAGES = [page for page in sorted((ROOT / "docs").glob("*.md")) if any(examples(page))]

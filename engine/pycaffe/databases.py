@@ -37,7 +37,9 @@ class Reader:
     def count(self) -> int:
         return self._ask("count")
 
-    def values(self, skip: int = 0, *, backwards: bool = False) -> Iterator[bytes]:
+    def values(
+        self, skip: int = 0, *, backwards: bool = False, wanted: Iterator[bool] | None = None
+    ) -> Iterator[bytes]:
         cursor = next(self._cursors)
         while values := self._ask("values", cursor, skip, backwards):
             yield from values

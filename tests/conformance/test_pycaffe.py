@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from blobwire.engine import pycaffe
+from blobwire.engine.log import log
 from blobwire.engine.pycaffe.alias import install
 from blobwire.proto.messages import NetParameter
 from blobwire.proto.prototxt import parse
@@ -115,6 +116,8 @@ def assert_same(ours, theirs, where="result"):
 def both(oracle, tmp_path, monkeypatch):
     install()
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(log, "handlers", [])  # pycaffe sets up the log for the whole process
+    monkeypatch.setattr(log, "propagate", True)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "deploy.prototxt").write_text(DEPLOY)
     (tmp_path / "my_layers.py").write_text(LAYERS)
@@ -253,8 +256,13 @@ def test_weights_move_between_nets(both):
 @pytest.mark.parametrize("name", ["get_solver", "SGDSolver", "NesterovSolver"])
 def test_solvers(both, tmp_path, name):
     def script(name):
+        import weakref
+
         solver, events = getattr(caffe, name)("run.prototxt"), []
-        solver.add_callback(lambda: events.append(("start", solver.iter)), lambda: events.append("gradients"))
+        solver.add_callback(
+            lambda solver=weakref.proxy(solver): events.append(("start", solver.iter)),
+            lambda: events.append("gradients"),
+        )
         solver.step(3)
         seen = [{key: blob.data.copy() for key, blob in solver.net.blobs.items()}, solver.net.blobs["pool"].diff.copy()]
         solver.test_nets[0].forward()

@@ -8,7 +8,7 @@ import pytest
 
 from blobwire.engine import Net, Observer, Solver
 from blobwire.proto.binary import blob_to_array, read_weights
-from tests.engine.layers.nets import assert_close, convolution, dense, layer
+from tests.engine.layers.nets import UNIFORM, assert_close, convolution, dense, layer
 from tests.engine.test_solver import RATES
 from tests.engine.training import ACCURACY, BODY, LOSS, SOLVERS, data, weights_of, write_net, write_solver
 
@@ -85,6 +85,12 @@ def test_each_policy_follows_caffe(oracle, folder, policy):
 def test_frozen_shared_and_statistics_blobs_follow_caffe(oracle, folder, more):
     write_net(folder, VARIED, "mirror: true crop_size: 5")
     follow(oracle, write_solver(folder, more))
+
+
+@pytest.mark.parametrize("norm", ["FAN_IN", "FAN_OUT", "AVERAGE"])
+def test_one_seed_gives_caffes_xavier_weights_and_dropout_masks(oracle, folder, norm):
+    write_net(folder, VARIED.replace(UNIFORM, f'{{ type: "xavier" variance_norm: {norm} }}'))
+    follow(oracle, write_solver(folder), 4)
 
 
 class Tests(Observer):

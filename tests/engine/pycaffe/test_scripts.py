@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 from blobwire.engine import pycaffe as caffe
+from blobwire.engine.log import log
 from tests.app.commands.running import blobwire
 from tests.conftest import ROOT
 from tests.engine.layers.nets import dense, inputs, layer
@@ -23,6 +24,8 @@ from tests.engine.training import write_net, write_solver
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(log, "handlers", [])  # pycaffe sets up the log for the whole process
+    monkeypatch.setattr(log, "propagate", True)
     write_net(tmp_path)
     write_solver(tmp_path, "test_iter: 1 test_interval: 5")
     (tmp_path / "deploy.prototxt").write_text(inputs(x=(2, 3)) + dense("x", "y"))
