@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import importlib.util
 import os
 import sys
+from ctypes import CDLL
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from ...proto.errors import BlobwireError
@@ -47,11 +47,11 @@ def _cards() -> list[Gpu]:
     if sys.platform == "darwin":
         raise NoGpuError("Blobwire uses only NVIDIA's GPUs, which macOS does not support.")
     try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError as error:
         remedy = "If this computer has an NVIDIA card, install its driver."
         raise NoGpuError(f"NVIDIA's driver is not installed. {remedy}") from error
-    if not importlib.util.find_spec("numba_cuda"):
+    if not find_spec("numba_cuda"):
         raise NoGpuError('Blobwire\'s GPU packages are not installed. Add them with: pip install "blobwire[cuda]"')
     from .cuda.driver import survey
 

@@ -111,9 +111,9 @@ def test_only_the_batch_the_rate_and_the_loss_cross(folder, monkeypatch):
     with Solver(write_solver(folder), device="cuda", inspectable=False) as solver:
         solver.step(1)
         memory = type(solver.net.learnables[0].blob.data_buffer.remote.memory)
-        for name in ("write", "send", "read", "receive"):
+        for name, copy in [(name, getattr(memory, name)) for name in ("write", "send", "read", "receive")]:
 
-            def counting(self, values, name=name, copy=getattr(memory, name)):
+            def counting(self, values, name=name, copy=copy):
                 crossed[name] += values.nbytes
                 copy(self, values)
 
