@@ -13,7 +13,7 @@ from ...engine.cluster import ranks
 from ...engine.cluster.launching import LastWords
 from ...engine.cluster.world import World
 from ...engine.log import log
-from ...engine.runs.trainer import Watcher
+from ...engine.runs.watcher import Watcher
 from ...engine.snapshots import Snapshot
 from ...engine.solver import Solver
 from ...proto.errors import BlobwireError

@@ -15,7 +15,8 @@ from ...engine.runs.planning import TakenError, queued_runs, rollback_point
 from ...engine.runs.rules import Rules
 from ...engine.runs.run import Run
 from ...engine.runs.summary import Summary, table_rows
-from ...engine.runs.trainer import Status, Trainer, Watcher
+from ...engine.runs.trainer import Trainer
+from ...engine.runs.watcher import Status, Watcher
 from ...proto.errors import BlobwireError
 from ..flags import FlagParser, chosen_device
 from ..terminal import progress_bar

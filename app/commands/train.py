@@ -10,7 +10,7 @@ from ...engine.cluster.launching import relaunch
 from ...engine.cluster.ranks import rank_device
 from ...engine.cluster.world import is_launched
 from ...engine.paths import find_input
-from ...engine.project import RUNS_FOLDER, SOLVER_FILE, net_field
+from ...engine.project import NET_FILE, RUNS_FOLDER, SOLVER_FILE, net_field
 from ...engine.runs.trainer import Trainer
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
@@ -92,4 +92,4 @@ def _is_in_project(solver: SolverDocument, folder: Path) -> bool:
     """A solver that sends its snapshots anywhere but to the project's runs is obeyed, as Caffe would obey it."""
     runs, prefix = (folder / RUNS_FOLDER).resolve(), solver.message.snapshot_prefix
     goes_to_runs = runs in (folder / prefix).resolve().parents
-    return runs.is_dir() and (folder / SOLVER_FILE).is_file() and goes_to_runs
+    return goes_to_runs and all((folder / name).is_file() for name in (NET_FILE, SOLVER_FILE))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGraphicsView, QSplitter, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QGraphicsView, QSplitter, QTreeWidgetItem, QWidget
 
 from ...canvas.arrangement import Arrangement, arranged
 from ...canvas.diagram import Diagram, draw_up
@@ -20,6 +20,7 @@ from ...proto.net_document import NetDocument
 from ..data.dialogs import DataDialog
 from ..widgets.appearance import theme
 from ..widgets.parts import column, label, tooltip
+from .table import FlatTable
 
 
 class Side(NamedTuple):
@@ -68,7 +69,7 @@ class CompareDialog(DataDialog):
         super().__init__(parent, f"Runs {names[0]} and {names[1]}", "Close")
         self.cancel.hide()
         self.views: list[Viewport] = []
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.table = FlatTable()
         self.table.setHeaderLabels(["Where", "Field", *names])
         for place, field, first, second, _ in comparison.differences:
             item = QTreeWidgetItem(self.table, [place, field.partition("_param.")[2] or field, first, second])

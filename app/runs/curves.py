@@ -37,8 +37,12 @@ class CurvesView(QWidget):
         self._slots: dict[Run, int] = {}
         self.traced: Traced | None = None
         self.chart, self._hint = Overlay(), hint(_HINT)
-        self.series = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, accessibleName="Series")
-        self.smoothing = QSlider(Qt.Orientation.Horizontal, maximum=100, value=30, accessibleName="Smoothing")
+        self.series = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.series.setAccessibleName("Series")
+        self.smoothing = QSlider(Qt.Orientation.Horizontal)
+        self.smoothing.setAccessibleName("Smoothing")
+        self.smoothing.setMaximum(100)
+        self.smoothing.setValue(30)
         self.smoothing.setFixedWidth(80)
         self.log_scale = QCheckBox("Log axis")
         self.controls = QWidget()  # the panel places them

@@ -20,7 +20,7 @@ class NotesDialog(DataDialog):
     def __init__(self, parent: QWidget, summary: Summary) -> None:
         super().__init__(parent, f"Run {summary.run.name}", "Save")
         self.title = QLineEdit(summary.title, placeholderText="Title", maxLength=MOST_TITLE)
-        self.note = QPlainTextEdit(placeholderText="Note", tabChangesFocus=True, objectName="note")
+        self.note = QPlainTextEdit(placeholderText="Note", tabChangesFocus=True)
         self.note.setPlainText(summary.note)
         self._excess = label(f"A note can have at most {MOST_NOTE:,} characters.", "error")
         self.note.textChanged.connect(self._check)
@@ -74,8 +74,10 @@ class ResumeDialog(DataDialog):
 class RulesDialog(DataDialog):
     def __init__(self, parent: QWidget, rules: Rules) -> None:
         super().__init__(parent, "Best snapshot and early stopping", "Save")
-        self.keep_best = QCheckBox("Keep a snapshot of the best test", checked=rules.keep_best)
-        self.stops = QCheckBox("Stop after", checked=rules.patience > 0)
+        self.keep_best = QCheckBox("Keep a snapshot of the best test")
+        self.keep_best.setChecked(rules.keep_best)
+        self.stops = QCheckBox("Stop after")
+        self.stops.setChecked(rules.patience > 0)
         self.patience = QSpinBox(minimum=1, maximum=9999, value=min(rules.patience, 9999) or 5)
         self.patience.setEnabled(rules.patience > 0)
         self.stops.toggled.connect(self.patience.setEnabled)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QSettings, QTimer
 
-from ...canvas.highlight import Highlight
+from ...canvas.highlight import Highlight, Tone
 from ...engine.doctor.checkup import Checkup, Health
 from ...engine.runs.planning import Rollback, queue_rollback, rollback_point
 from ...engine.runs.run import Run
@@ -42,8 +42,8 @@ def _highlight(health: Health) -> Highlight:
         badge = f"{(health.dead or 0) / health.units:.0%} dead"
     else:
         badge = f"∇ {health.gradient:.0e}".replace("e-0", "e-").replace("e+0", "e") if health.gradient else "∇ 0"
-    tone = "error" if health.is_dead else "warning" if health.finding else "neutral"
-    return Highlight(badge, tone, f"{health.facts}\n{health.finding}".strip())  # type: ignore[arg-type]
+    tone: Tone = "error" if health.is_dead else "warning" if health.finding else "neutral"
+    return Highlight(badge, tone, f"{health.facts}\n{health.finding}".strip())
 
 
 class DoctorView(QObject):
@@ -63,8 +63,16 @@ class DoctorView(QObject):
         self._training.examined.connect(self._take)
         self._training.ended.connect(self._end)
         window.workspace.opened.connect(self._forget)
-        window.model.net_changed.connect(lambda: self._training.is_active or self._forget())
-        window.tasks.changed.connect(lambda: PROFILING in window.tasks.running and self._forget())  # it needs the room
+        window.model.net_changed.connect(self._follow_edit)
+        window.tasks.changed.connect(self._make_room_for_times)
+
+    def _follow_edit(self) -> None:
+        if not self._training.is_active:
+            self._forget()
+
+    def _make_room_for_times(self) -> None:
+        if PROFILING in self.window.tasks.running:
+            self._forget()
 
     def _toggle(self) -> None:
         QSettings().setValue(_SETTING, self.action.isChecked())

@@ -35,12 +35,13 @@ class RunsPanel(QWidget):
         self.setAutoFillBackground(True)
         self._workspace, self._background = workspace, background
         self.summaries: list[Summary] = []
-        self._list: RunList | None = None
+        self.source: RunList | None = None
         self._wanted: Sequence[Run] = ()
         self.table, self._hint = RunTable(), hint(_EMPTY)
         self.buttons: dict[QAction, QToolButton] = {}
         self.curves: CurvesView | None = None
-        self._body = QSplitter(childrenCollapsible=False, handleWidth=1, objectName="runs")
+        self._body = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._body.setObjectName("runs")
         self._body.addWidget(self.table)
         self._body.hide()
         self._heading = row(STRETCH, margin=4, spacing=2)
@@ -70,19 +71,19 @@ class RunsPanel(QWidget):
         self.look()
 
     def look(self) -> None:
-        if self._list and self.isVisible():
-            self._background.request(self, Job(self._list.read, partial(self._take, self._list)))
+        if self.source and self.isVisible():
+            self._background.request(self, Job(self.source.read, partial(self._take, self.source)))
 
     def _start_project(self) -> None:
         assert self._workspace.project
-        self._list, self._wanted = RunList(self._workspace.project.folder), ()
+        self.source, self._wanted = RunList(self._workspace.project.folder), ()
         self.table.forget()
-        self._take(self._list, [])
+        self._take(self.source, [])
         self._show_curves()
         self.look()
 
     def _take(self, source: RunList, summaries: list[Summary]) -> None:
-        if source is not self._list:
+        if source is not self.source:
             return
         known, self.summaries = set(self.table.rows), summaries
         if summaries and not self.curves:

@@ -31,6 +31,11 @@ if TYPE_CHECKING:
     from ..window.main_window import MainWindow
 
 
+def _delete_all(runs: list[Run]) -> None:
+    for run in runs:
+        run.delete()
+
+
 class SelectedRuns(QObject):
     def __init__(self, window: MainWindow, panel: RunsPanel, queue: RunQueue, doctor: DoctorView) -> None:
         super().__init__(window)
@@ -66,11 +71,11 @@ class SelectedRuns(QObject):
         self.delete.setEnabled(bool(chosen) and "running" not in statuses)
 
     def _do(self, work: Callable[[], Any], done: Callable[[Any], object] = lambda result: None) -> None:
-        project = self.window.workspace.project
+        source = self._panel.source
 
         def end(receive: Callable[[Any], object], result: object) -> None:
             self._panel.look()
-            if project and self.window.workspace.project.folder == project.folder:  # type: ignore[union-attr]
+            if source is self._panel.source:  # else another project has been opened
                 receive(result)
 
         self.window.background.submit(Job(work, partial(end, done), partial(end, self._queue.fail)))
@@ -128,7 +133,7 @@ class SelectedRuns(QObject):
         what = f"run {self._chosen.label}" if len(runs) == 1 else counted(len(runs), "run")
         detail = "Curves, snapshots and notes are deleted too. This cannot be undone."
         if ask(self.window, f"Delete {what}?", detail, "Delete", cancels_by_default=True):
-            self._do(lambda: [run.delete() for run in runs], lambda _: self._let_go(runs))
+            self._do(partial(_delete_all, runs), lambda _: self._let_go(runs))
 
     def _let_go(self, runs: list[Run]) -> None:
         if self.window.recognizer.source in [f"run {run.name}" for run in runs]:

@@ -36,7 +36,8 @@ class SweepDialog(DataDialog):
         self.lines[0][1].setFocus()
 
     def _add_line(self, name: str = "", text: str = "") -> tuple[QComboBox, QLineEdit]:
-        field = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, accessibleName="Field")
+        field = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        field.setAccessibleName("Field")
         field.addItems(self._names)
         field.setCurrentText(name)
         field.setFixedWidth(240)
@@ -44,7 +45,8 @@ class SweepDialog(DataDialog):
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
             completer.setCompletionMode(completer.CompletionMode.PopupCompletion)
             edit.setPlaceholderText("A field of the solver or of a layer")
-        values = QLineEdit(text, placeholderText="Its values, separated by commas", accessibleName="Values")
+        values = QLineEdit(text, placeholderText="Its values, separated by commas")
+        values.setAccessibleName("Values")
         field.currentTextChanged.connect(self._check)
         values.textChanged.connect(self._check)
         self.lines.append((field, values))

@@ -74,11 +74,19 @@ def _no_dot() -> QIcon:
     return QIcon(blank)
 
 
-class RunTable(QTreeWidget):
+class FlatTable(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAllColumnsShowFocus(True)
+
+
+class RunTable(FlatTable):
     chosen_changed = Signal()  # other runs are selected, or there is news of those that are
 
     def __init__(self) -> None:
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        super().__init__()
         self.setAccessibleName("Runs")
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

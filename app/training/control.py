@@ -13,7 +13,8 @@ from ...engine.doctor.checkup import Checkup
 from ...engine.project import Project
 from ...engine.runs.metrics import Point
 from ...engine.runs.run import Run
-from ...engine.runs.trainer import Status, Trainer, Watcher
+from ...engine.runs.trainer import Trainer
+from ...engine.runs.watcher import Status, Watcher
 from ...engine.snapshots import Snapshot
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument

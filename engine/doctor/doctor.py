@@ -66,6 +66,8 @@ class Doctor(Observer):
             # In a net with branches, others may well carry on without it.
             has_stalled = recent > self._lowest + (first - self._lowest) / 2 or recent > 0.95 * first
             alarm = f'The units of layer "{dead}" are dead.' if has_stalled and iteration > self._first else ""
+        if alarm and not (self.checkup and self.checkup.alarm):
+            log.warning("The run seems to have gone wrong, by step %d. %s", iteration, alarm)
         self.checkup = Checkup(iteration, layers, alarm)
         for name, health in layers.items():
             if health.finding and (name, health.finding) not in self._reported:

@@ -28,8 +28,8 @@ def compare_runs(first: Run, second: Run) -> list[Difference]:
     (one, one_solver), (other, other_solver) = first.documents(), second.documents()
     found = compare_nets(*(net.message if net else NetParameter() for net in (one, other)))
     found += _changes("solver", one_solver.message, other_solver.message, _OWN_TO_EACH_RUN)
-    starts = [_start(run) for run in (first, second)]
-    return found + [Difference("start", "", *starts)] * (starts[0] != starts[1])
+    start = Difference("start", "", _start(first), _start(second))
+    return found + [start] * (start.first != start.second)
 
 
 def _start(run: Run) -> str:
@@ -87,7 +87,7 @@ def _fields(first: Any, second: Any, prefix: str, ignored: tuple[str, ...] = ())
         elif field.message_type:
             yield from _fields(one, other, f"{prefix}{name}.")
         elif (shown := [_shown(message, field) for message in (first, second)])[0] != shown[1]:
-            yield prefix + name, *shown
+            yield prefix + name, shown[0], shown[1]
 
 
 def _shown(message: Any, field: Any) -> str:

@@ -19,7 +19,7 @@ def frozen_settings(net: NetDocument | None, solver: SolverDocument, *, keep_wei
     if net is not None:
         net.raise_errors()
         field = net_field(settings)
-        settings.ClearField(field)  # type: ignore[arg-type]
+        settings.ClearField(field)
         getattr(settings, f"{field}_param").CopyFrom(net.message)
     return settings
 

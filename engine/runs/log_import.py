@@ -15,7 +15,8 @@ _NUMBER = r"[-+]?(?:nan|inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 _ITERATION = re.compile(
     rf"Iteration (\d{{1,9}})(?: \([^)]*\))?, (?:loss = ({_NUMBER})|lr = ({_NUMBER})|Testing net(?: \(#(\d+)\))?)"
 )
-_OUTPUT = re.compile(rf"Test net output #\d+: (.+?) = ({_NUMBER})(?: \(\* \S+ = ({_NUMBER}) loss\))?")
+_OUTPUT = re.compile(rf"Test net output #\d+: (.{{1,200}}?) = ({_NUMBER})(?: \(\* \S+ = ({_NUMBER}) loss\))?")
+_OLD_OUTPUT = re.compile(rf"Test (score #\d+): ({_NUMBER})()")  # of Caffe before 1.0, as tutorials show it
 _ACCURACY = re.compile(r"(?i)test .*(acc|top)")
 _TOP_FIVE = re.compile(r"(?i)(top|acc\w*?)[\W_]*([2-9]|\d\d)")
 
@@ -46,7 +47,7 @@ def _points(lines: Iterable[str]) -> Iterator[Point]:
             else:
                 yield from _test_points(test, outputs)
                 test, outputs = (f"test#{net}" if net and int(net) else "test", int(iteration)), []
-        elif match := _OUTPUT.search(line):
+        elif match := _OUTPUT.search(line) or _OLD_OUTPUT.search(line):
             outputs.append(match)
     yield from _test_points(test, outputs)
 

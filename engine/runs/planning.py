@@ -1,6 +1,6 @@
 """The queue. A queued run is a folder like any other, so it outlasts the program, and any program can train it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,15 +23,23 @@ def queue_run(
     *,
     resume: Path | None = None,
     weights: Iterable[Path] = (),
-    varied: Mapping[str, str] | None = None,
+    varied: dict[str, str] | None = None,
 ) -> Run:
     """`varied` holds the settings that set this run apart, for the table of runs."""
     settings = frozen_settings(net, solver, keep_weights=True)
     raise_errors(check_solver(settings))
-    run, seed = Run.create(project_folder.absolute()), seed_of(solver)
-    keep_documents(run, net, solver, snapshot_prefix(settings, None, project_folder).name, seed)
-    origin = origin_info(run, resume, weights)
-    run.update_info(status="queued", seed=seed, max_iter=settings.max_iter, varied=dict(varied or {}), **origin)
+    stem, facts = snapshot_prefix(settings, None, project_folder).name, {"status": "queued", "varied": varied or {}}
+    return new_run(project_folder, net, solver, stem, seed_of(solver), resume, weights, **facts)
+
+
+def new_run(
+    project_folder: Path, net: NetDocument | None, solver: SolverDocument, stem: str, seed: int, resume: Path | None,
+    weights: Iterable[Path], **facts: Any,
+) -> Run:  # fmt: skip
+    """`stem` starts the names of its snapshots. The run is listed only once all that it needs is written."""
+    run = Run.create(project_folder.absolute())
+    keep_documents(run, net, solver, stem, seed)
+    run.update_info(**facts, seed=seed, max_iter=solver.message.max_iter, **_origin_info(run, resume, weights))
     return run
 
 
@@ -62,7 +70,7 @@ def claim(run: Run) -> None:
     run.update_info(status="running", owner=this_program())
 
 
-def origin_info(run: Run, resume: Path | None, weights: Iterable[Path]) -> dict[str, Any]:
+def _origin_info(run: Run, resume: Path | None, weights: Iterable[Path]) -> dict[str, Any]:
     """What a run starts from. Files inside the project are named so that the project can move."""
 
     def name(path: Path) -> str:

@@ -26,7 +26,7 @@ class Rules(NamedTuple):
         if not (path := _path(project_folder)).exists():
             return cls()
         content = read_json(path, RULES_FORMAT, "rules file")
-        rules = cls(*(content.get(name, default) for name, default in cls._field_defaults.items()))
+        rules = cls(**{name: content[name] for name in cls._fields if name in content})
         if not (isinstance(rules.keep_best, bool) and isinstance(rules.patience, int) and rules.patience >= 0):
             raise BlobwireError(f"In {path}, keep_best must be true or false, and patience a whole number from 0.")
         return rules

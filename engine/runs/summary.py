@@ -78,7 +78,7 @@ def _summary(run: Run, info: dict[str, Any]) -> Summary:
         status = "interrupted"
     if status == "running":
         status, curves = status if run.is_running(info) else "interrupted", run.metrics()
-        done = curves.get("loss", ((), ()))[0]
+        done = curves["loss"][0] if "loss" in curves else []
         info |= final_scores(curves) | {"iteration": done[-1] + 1 if len(done) else 0}
     started, ended = (datetime.fromisoformat(info[key]) if key in info else None for key in ("started", "ended"))
     last, highest = ({name: float(value) for name, value in info.get(key, {}).items()} for key in ("last", "highest"))
@@ -114,10 +114,10 @@ class RunList:
 
     def read(self) -> list[Summary]:
         """Oldest first."""
-        before, known = self._known, {}
+        known: dict[Run, tuple[object, Summary]] = {}
         for run in list_runs(self.project_folder):
             stamps = _stamp(run.info_path), _stamp(run.notes_path)
-            old_stamps, summary = before.get(run, (None, None))
+            old_stamps, summary = self._known.get(run, (None, None))
             if summary is None or stamps != old_stamps or summary.status == "running":
                 summary = summarise(run)
             known[run] = stamps, summary

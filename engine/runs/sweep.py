@@ -7,8 +7,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from google.protobuf.descriptor import FieldDescriptor
-
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.field_edits import field_path
@@ -59,7 +57,8 @@ def sweepable_fields(net: NetDocument) -> list[str]:
 
 
 def _short_names(layer: LayerParameter) -> dict[str, FieldPath]:
-    kind, found = layer_types().get(layer.type), {}
+    kind = layer_types().get(layer.type)
+    found: dict[str, FieldPath] = {}
     for block in reversed(kind.blocks if kind else ()):
         if described := LayerParameter.DESCRIPTOR.fields_by_name.get(block):
             found |= {".".join(path): (block, *path) for path in _leaves(described)}
@@ -68,7 +67,7 @@ def _short_names(layer: LayerParameter) -> dict[str, FieldPath]:
                     if name in found and kind and "transform_param" in kind.blocks}  # fmt: skip
 
 
-def _leaves(block: FieldDescriptor) -> Iterator[tuple[str, ...]]:
+def _leaves(block: Any) -> Iterator[tuple[str, ...]]:
     for field in block.message_type.fields if block.message_type else ():
         if not field.message_type:
             yield (field.name,)

@@ -7,62 +7,31 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..buffer import Floats
-from ..doctor.checkup import Checkup
-from ..doctor.doctor import Doctor
 from ..iteration import DivergedError
 from ..log import log
 from ..observer import Observer
 from ..random_stream import RandomStream
 from ..snapshots import Snapshot, snapshot_prefix
 from ..solver import Solver
-from .best import Referee, accuracy_output
 from .caffe_log import error_line, logging_to
-from .frozen import frozen_settings, keep_documents, seed_of
+from .frozen import frozen_settings, seed_of
 from .metrics import Point
 from .net_log import log_solver
 from .owner import this_program
-from .planning import claim, origin_info, origin_of
+from .planning import claim, new_run, origin_of
+from .recording import Recording
 from .rules import Rules
-from .run import Run, RunWriter
-from .summary import final_scores, timestamp
+from .run import Run
+from .watcher import Status, Watcher
 
 REPORT_SECONDS = 0.1
 PAUSE_SECONDS = 0.01
-
-
-class Status(NamedTuple):
-    iteration: int
-    max_iter: int
-    images_per_second: float
-    seconds_left: float | None
-
-
-class Watcher:
-    """Override what you need. Every method is called on the thread that trains."""
-
-    def prepared(self, solver: Solver, folder: Path) -> None:
-        """Once the solver has its weights, and before a run is recorded."""
-
-    def progressed(self, status: Status, points: list[Point]) -> None:
-        """About ten times a second, and at the end."""
-
-    def logged(self, line: str) -> None:
-        """In Caffe's format."""
-
-    def snapshotted(self, snapshot: Snapshot) -> None:
-        """After the files are written."""
-
-    def examined(self, checkup: Checkup) -> None:
-        """Every hundred iterations of a recorded run, and more often at first."""
-
-    def serve(self) -> None:
-        """Between batches, inside slow passes and while paused: the place to run other nets."""
 
 
 class Trainer(Observer):
@@ -93,10 +62,8 @@ class Trainer(Observer):
         self._points: list[Point] = []
         self._lines: list[str] = []
         self._marks: deque[tuple[float, int]] = deque(maxlen=30)  # recent times and iterations, for the speed
-        self._writer: RunWriter | None = None
         self.run: Run | None = None
-        self.doctor: Doctor | None = None
-        self._referee: Referee | None = None
+        self._recording: Recording | None = None
         self._has_ended = False
         weights = list(weights)
         settings = frozen_settings(net, solver, keep_weights=not (resume or weights))
@@ -115,8 +82,9 @@ class Trainer(Observer):
                 self.watcher.prepared(self.solver, folder)
                 if record:
                     rules = rules or Rules.of(folder)
-                    run = (queued, {}) if queued else self._new_run(net, solver, folder, seed, resume, weights)
-                    self._begin_run(rules, *run)
+                    stem, facts = self.solver.snapshot_prefix.name, {"status": "running", "owner": this_program()}
+                    self.run = queued or new_run(folder, net, solver, stem, seed, resume, weights, **facts)
+                    self._recording = Recording(self.run, self.solver, rules, self.watcher.examined)
             except BaseException:
                 self.close()
                 raise
@@ -132,23 +100,6 @@ class Trainer(Observer):
         except BaseException as error:
             run.update_info(status="failed", error=str(error))
             raise
-
-    def _new_run(
-        self, net: NetDocument | None, solver: SolverDocument, folder: Path, seed: int, resume: Path | None,
-        weights: list[Path],
-    ) -> tuple[Run, dict[str, Any]]:  # fmt: skip
-        run = Run.create(folder.absolute())
-        keep_documents(run, net, solver, self.solver.snapshot_prefix.name, seed)
-        return run, {"seed": seed, "max_iter": solver.message.max_iter, **origin_info(run, resume, weights)}
-
-    def _begin_run(self, rules: Rules, run: Run, facts: dict[str, Any]) -> None:
-        self.run, solver = run, self.solver
-        solver.snapshot_prefix = run.folder.absolute() / solver.snapshot_prefix.name
-        accuracy = (name := accuracy_output(solver)) and f"test {name}"
-        run.update_info(status="running", started=timestamp(), owner=this_program(), accuracy=accuracy, **facts)
-        self._writer = RunWriter(run)
-        self.doctor = Doctor(solver, self.watcher.examined)
-        self._referee = Referee(solver, run, rules)
 
     def train(self) -> None:
         """Returns when max_iter is reached or a stop was requested."""
@@ -167,7 +118,7 @@ class Trainer(Observer):
         if self.solver.iteration >= self.solver.settings.max_iter:
             self._finish("finished")
         else:
-            self._finish("stopped early" if self._referee and self._referee.has_stopped else "stopped")
+            self._finish("stopped early" if self._recording and self._recording.referee.has_stopped else "stopped")
 
     def _test_last_weights(self) -> None:
         """Caffe tests only at multiples of test_interval, but a run's scores should be those of its result."""
@@ -177,31 +128,11 @@ class Trainer(Observer):
 
     def _finish(self, status: str, error: BaseException | None = None) -> None:
         self._has_ended = True
-        facts: dict[str, Any] = {"owner": None} | ({"error": str(error)} if error else {})
-        if isinstance(error, DivergedError):
-            facts["bad_layer"] = error.layer
         try:
             self._report()
-            if self._referee:
-                self._referee.finish()
-            facts |= self._diagnosis(status == "diverged")
         finally:
-            if self.run:
-                scores = final_scores(self.run.metrics())
-                self.run.update_info(
-                    status=status, ended=timestamp(), iteration=self.solver.iteration, **scores, **facts
-                )
-
-    def _diagnosis(self, has_diverged: bool) -> dict[str, Any]:
-        """The last checkup and, if the run has gone wrong, the way back."""
-        if not (self.run and (doctor := self.doctor) and doctor.checkup):
-            return {}
-        facts: dict[str, Any] = {"checkup": doctor.checkup.to_json()}
-        if has_diverged or doctor.checkup.alarm:
-            if doctor.safe and all(each.iteration != doctor.safe_iteration for each in self.run.snapshots()):
-                doctor.safe.write()
-            facts["rollback"] = {"iteration": doctor.safe_iteration, "factor": doctor.rate_factor}
-        return facts
+            if self._recording:
+                self._recording.finish(status, error)
 
     # Any thread, and a signal handler, may call these.
 
@@ -220,21 +151,21 @@ class Trainer(Observer):
     # The solver calls these.
 
     def starting(self, iteration: int) -> None:
-        if self.doctor:
-            self.doctor.starting(iteration)
+        if self._recording:
+            self._recording.doctor.starting(iteration)
 
     def trained(self, iteration: int, loss: float, rate: float) -> None:
         self._points += Point("loss", iteration, loss), Point("rate", iteration, rate)
-        if self.doctor:
-            self.doctor.trained(iteration, loss, rate)
+        if self._recording:
+            self._recording.doctor.trained(iteration, loss, rate)
 
     def tested(self, iteration: int, net: int, outputs: dict[str, Floats], loss: float) -> None:
         """An output that is called "loss" gives way to the weighted total."""
         values = {name: float(value.item()) for name, value in outputs.items() if value.size == 1} | {"loss": loss}
         prefix = f"test#{net}" if net else "test"
         self._points += (Point(f"{prefix} {name}", iteration, value) for name, value in values.items())
-        if self._referee and net == 0:
-            self._referee.judge(values)
+        if self._recording and net == 0:
+            self._recording.referee.judge(values)
 
     def snapshotted(self, snapshot: Snapshot) -> None:
         self.watcher.snapshotted(snapshot)
@@ -266,8 +197,8 @@ class Trainer(Observer):
 
     def _report(self) -> None:
         points, lines, self._points, self._lines = self._points, self._lines, [], []
-        if self._writer:
-            self._writer.append(points, lines)
+        if self._recording:
+            self._recording.writer.append(points, lines)
         self.watcher.progressed(self._status(), points)
 
     def _status(self) -> Status:
@@ -281,7 +212,7 @@ class Trainer(Observer):
 
     def close(self) -> None:
         self.solver.close()
-        if self._writer and not self._has_ended:
+        if self._recording and not self._has_ended:
             with suppress(BlobwireError):
                 self._finish("stopped")
 
