@@ -19,6 +19,7 @@ def statuses(project):
 
 def test_a_run_keeps_what_repeats_it_whatever_happens_to_the_project(run, project):
     set_solver(project, random_seed=None)
+    (project / "runs").rmdir()  # as git leaves out empty folders
     run("train", project)
     run("train", project)
     replace_in(project / "net.prototxt", "num_output: 8", "num_output: 5")

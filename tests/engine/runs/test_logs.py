@@ -27,10 +27,13 @@ Iteration 100, Testing net (#1)
     Test net output #1: each = 0.7
     Test net output #2: whole = 0.6
 Iteration 100 (5 iter/s, 20s/100 iters), loss = 0.25
+Iteration 100, Testing net
+Test score #0: 0.75
 """
 POINTS = {
     ("test acc/top5", 0, 0.5), ("test acc/top1", 0, 0.1), ("test aux", 0, 2), ("test main", 0, 3),
     ("test loss", 0, 3.5), ("loss", 0, 2.5), ("rate", 0, 1e-5), ("test#1 whole", 100, 0.6), ("loss", 100, 0.25),
+    ("test score #0", 100, 0.75),
 }  # fmt: skip
 
 
