@@ -103,7 +103,10 @@ class Document(Generic[M]):
             if diagnostic.is_error:
                 if source and (other := self._other_kind()):
                     raise BlobwireError(f"{source} is a {other}, but a {self.what} is wanted here.")
-                raise self.error(diagnostic, source)
+                raise self.error(self._in_context(diagnostic), source)
+
+    def _in_context(self, diagnostic: Diagnostic) -> Diagnostic:
+        return diagnostic
 
     def _other_kind(self) -> str:
         """What the file is, if a net and a solver were mixed up."""

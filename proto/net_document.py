@@ -50,6 +50,13 @@ class NetDocument(Document[NetParameter]):
     def layer(self, layer_id: int) -> LayerParameter:
         return self.layers[self.index[layer_id]].message
 
+    def _in_context(self, diagnostic: Diagnostic) -> Diagnostic:
+        """An unknown field often belongs to a fork's layer, whose type says more than the field does."""
+        if diagnostic.kind != "unknown" or diagnostic.layer_id not in self.index:
+            return diagnostic
+        layer = self.layer(diagnostic.layer_id)
+        return replace(diagnostic, message=f'{diagnostic.message} It is in the {layer.type} layer "{layer.name}".')
+
     def layer_node(self, layer_id: int) -> Node | None:
         """The layer's syntax tree, which also holds the fields that the schema lacks."""
         block = self.layers[self.index[layer_id]].block

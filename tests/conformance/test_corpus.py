@@ -185,5 +185,5 @@ def test_what_a_fork_adds_is_refused_by_name(shared, name, words):
     path = shared / f"corpus/nets/{name}.prototxt"
     found = " ".join(problem.message for problem in errors_of(checked(path, "TRAIN")))
     assert [word for word in words if word not in found] == []
-    with pytest.raises(BlobwireError, match="|".join([*words, "resize_param", "detectnet_groundtruth_param"])):
+    with pytest.raises(BlobwireError, match="|".join(words)):
         Net(path, "TRAIN")
