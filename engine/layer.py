@@ -19,6 +19,7 @@ Variables = Sequence[Variable]
 
 MOST_ELEMENTS = 2**31 - 1  # in one blob, as in Caffe
 MOST_AXES = 32
+MOST_REPEATS = 10_000  # of steps that a layer states one by one, such as an LSTM's time steps
 
 
 class Family(StrEnum):
@@ -204,6 +205,10 @@ class Layer:
     def require_positive(self, value: float, name: str) -> None:
         if not value > 0:
             raise LayerError(f"{name} is {value:g}; it must be above 0.", self.field(name))
+
+    def require_at_most(self, value: int, limit: int, what: str, field: FieldPath) -> None:
+        if value > limit:
+            raise LayerError(f"{what} is {value:,}; the limit is {limit:,}.", field)
 
     def require_axes(self, shape: Shape, least: int, meaning: str, bottom: int = 0) -> None:
         if len(shape) < least:

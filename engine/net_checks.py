@@ -2,10 +2,9 @@
 
 import math
 
-import psutil
-
 from ..proto.messages import ParamSpec
 from .layer import Family, SourceLayer
+from .memory_limit import memory_limit
 from .problems import Edit, Fix, Problem, Severity, format_shape, setting_fix
 from .reports import Analysis, Findings, LayerReport, Top
 
@@ -76,14 +75,14 @@ def more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:
 
 def _memory(analysis: Analysis) -> Findings:
     """The estimate is rough, so it is an error only where even the parameters, or one blob, cannot fit."""
-    needed, installed = analysis.memory_bytes, psutil.virtual_memory().total
+    needed, installed = analysis.memory_bytes, memory_limit()
     if needed <= installed:
         return
     reports = analysis.layers.values()
     per_batch = analysis.blob_bytes * (1 + analysis.trains)
     fixed, largest = needed - per_batch, 4 * max(math.prod(shape or ()) for shape in analysis.blobs.values())
     severity = Severity.ERROR if fixed + largest > installed else Severity.WARNING
-    message = f"The net needs about {needed / 1e9:,.1f} GB of memory, and this computer has {installed / 1e9:,.1f} GB."
+    message = f"The net needs about {needed / 1e9:,.1f} GB of memory, and there is only {installed / 1e9:,.1f} GB."
     if fixed > installed / 2:
         heaviest = max(reports, key=lambda report: sum(math.prod(each.shape) for each in report.parameters))
         yield heaviest, Problem(severity, f"{message} This layer has the most parameters.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..buffer import Shape
-from ..layer import Family, Layer, Variables
+from ..layer import MOST_REPEATS, Family, Layer, Variables
 from ..program import Program
 from ..tensor import Tensor
 from . import register
@@ -30,6 +30,7 @@ class Im2col(Layer):
         shape = bottoms[0]
         axis, window = convolution_window(self, shape)
         self.require_axes(shape, axis + 2, "at least one of them after the channels")
+        self.require_at_most(math.prod(window.kernel), MOST_REPEATS, "The kernel's area", self.field("kernel_size"))
         return [(*shape[:axis], shape[axis] * math.prod(window.kernel), *convolved_sizes(self, shape, axis, window))]
 
     def summary(self) -> str:

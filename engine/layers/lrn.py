@@ -7,14 +7,12 @@ import numpy as np
 from ...proto.messages import LRNParameter
 from ..buffer import Shape
 from ..formula import Function, Term, exp, log, multiply, sqrt
-from ..layer import Family, Layer, Variables
+from ..layer import MOST_REPEATS, Family, Layer, Variables
 from ..operations import SumPool, Window
 from ..problems import LayerError, setting_fix
 from ..program import Operand, Program, constant
 from ..tensor import Tensor
 from . import register
-
-_WIDEST = 9999
 
 
 def _total(first: Term, *others: Term) -> Term:
@@ -67,8 +65,7 @@ class LRN(Layer):
         if (size := self.spec.lrn_param.local_size) % 2 == 0:
             path = self.field("local_size")
             raise LayerError(f"local_size is {size}; it must be odd.", path, setting_fix(path, size + 1))
-        if size > _WIDEST:
-            raise LayerError(f"local_size is {size:,}; the limit is {_WIDEST:,}.", self.field("local_size"))
+        self.require_at_most(size, MOST_REPEATS, "local_size", self.field("local_size"))
         if (k := self.spec.lrn_param.k) < 0:
             raise LayerError(f"k is {k:g}; it must be at least 0.", self.field("k"), setting_fix(self.field("k"), None))
         return bottoms

@@ -9,7 +9,7 @@ import numpy as np
 from ..buffer import Buffer, Shape
 from ..fillers import draw
 from ..formula import affine, multiply
-from ..layer import Family, Layer, Parameter, Variables
+from ..layer import MOST_REPEATS, Family, Layer, Parameter, Variables
 from ..problems import LayerError, counted, format_shape
 from ..program import Program
 from ..tensor import Tensor, Variable
@@ -61,6 +61,7 @@ class Recurrent(Layer):
             raise LayerError(message, self.field("expose_hidden"))
         self.require_axes(bottoms[0], 3, "time steps, streams, values")
         steps, streams = bottoms[0][:2]
+        self.require_at_most(steps, MOST_REPEATS, "The number of time steps", ("bottom", 0))
         self.require_shape(bottoms, 1, (steps, streams), "time steps, streams")
         if self._has_static:
             self.require_axes(bottoms[2], 2, "streams, values", 2)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...proto.messages import ReductionParameter
 from ..buffer import Shape
 from ..formula import Function, Term, equal, identity, multiply, where
-from ..layer import Family, Layer, Variables
+from ..layer import MOST_REPEATS, Family, Layer, Variables
 from ..problems import LayerError, counted
 from ..program import Program
 from ..tensor import Tensor
@@ -107,6 +107,7 @@ class ArgMax(Layer):
         settings, shape = self.spec.argmax_param, bottoms[0]
         self.require_axes(shape, 1, "batch")
         self.require_positive(settings.top_k, "top_k")
+        self.require_at_most(settings.top_k, MOST_REPEATS, "top_k", self.field("top_k"))
         if settings.HasField("axis"):
             axis = self.axis(settings.axis, shape)
             choices, top = shape[axis], (*shape[:axis], settings.top_k, *shape[axis + 1 :])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ..buffer import Shape
-from ..layer import Family, Layer, Ports, Variables
+from ..layer import MOST_AXES, Family, Layer, Ports, Variables
 from ..problems import LayerError, counted, format_shape
 from ..program import Program
 from ..tensor import Tensor
@@ -103,6 +103,7 @@ class Tile(Layer):
         shape, tiles = bottoms[0], self.spec.tile_param.tiles
         axis = self.axis(self.spec.tile_param.axis, shape)
         self.require_positive(tiles, "tiles")
+        self.require_at_most(len(shape), MOST_AXES - 1, "The number of axes", ("bottom", 0))
         return [(*shape[:axis], shape[axis] * tiles, *shape[axis + 1 :])]
 
     def summary(self) -> str:

@@ -9,6 +9,8 @@ from ..layer import MOST_ELEMENTS, Layer
 from ..operations import Window
 from ..problems import LayerError, counted, format_shape, setting_fix
 
+_MOST_SPATIAL_AXES = 10
+
 
 def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | None) -> Shape:
     """A setting such as `stride`, given once, once for each spatial axis, or as `stride_h` and `stride_w`."""
@@ -35,8 +37,7 @@ def per_axis(layer: Layer, settings: Any, name: str, axes: int, default: int | N
         raise LayerError(message, layer.field(name))
     if default != 0:
         layer.require_positive(min(given), name)
-    if max(given) > MOST_ELEMENTS:
-        raise LayerError(f"{name} is {max(given):,}; the limit is {MOST_ELEMENTS:,}.", layer.field(name))
+    layer.require_at_most(max(given), MOST_ELEMENTS, name, layer.field(name))
     return tuple(given * axes if len(given) == 1 else given)
 
 
@@ -45,6 +46,7 @@ def convolution_window(layer: Layer, shape: Shape) -> tuple[int, Window]:
     settings = layer.spec.convolution_param
     axis = layer.axis(settings.axis, shape)
     axes = len(shape) - axis - 1
+    layer.require_at_most(axes, _MOST_SPATIAL_AXES, "The number of axes after the channels", ("bottom", 0))
     kernel = per_axis(layer, settings, "kernel_size", axes, None)
     stride, pad = per_axis(layer, settings, "stride", axes, 1), per_axis(layer, settings, "pad", axes, 0)
     if not all(shape[axis:]):

@@ -1,12 +1,15 @@
 """One mistake gives one problem, with a plain sentence, the right line and a fix that works."""
 
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from tests.conftest import ROOT
 from tests.engine.checks.mistakes import LOSS, Mistake, assert_one_problem, documents, problems_of
-from tests.engine.layers.nets import convolution, dense, layer
+from tests.engine.layers.nets import convolution, dense, inputs, layer
 
 POOLING = "kernel_size: 2 stride: 2"
 STRIDED = "num_output: 4 kernel_size: 3 stride: 2"
@@ -218,10 +221,27 @@ def test_mistake(folder, name):
         Mistake(
             {"batch_size: 8": "batch_size: 200000"}, "warning", "smaller batches", "200000", "Set batch_size to 100000"
         ),
-        Mistake({"batch_size: 8": "batch_size: 800000"}, "error", "has 1.0 GB", "800000", "Set batch_size to 100000"),
+        Mistake({"batch_size: 8": "batch_size: 800000"}, "error", "only 1.0 GB", "800000", "Set batch_size to 100000"),
         Mistake({"num_output: 10": "num_output: 3000000"}, "error", "most parameters", "InnerProduct"),
     ],
 )
 def test_not_enough_memory(folder, monkeypatch, mistake):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**9))
     assert_one_problem(folder, mistake)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux holds a process to its cap")
+def test_a_cap_on_the_process_counts_as_its_memory(tmp_path):
+    (tmp_path / "net.prototxt").write_text(inputs(x=(1, 30000)) + dense("x", "y", 30000))
+    command = [
+        "bash",
+        "-c",
+        'ulimit -v 1953125; exec "$0" "$@"',
+        sys.executable,
+        ROOT / "main.py",
+        "check",
+        "net.prototxt",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert "needs about 3.6 GB of memory, and there is only 2.0 GB" in done.stdout

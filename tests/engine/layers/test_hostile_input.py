@@ -8,8 +8,8 @@ import pytest
 
 from blobwire.engine import BlobwireError, Net
 from blobwire.engine.random_stream import RandomStream
-from tests.engine.layers.cases import COMPUTING
-from tests.engine.layers.nets import analysed, assert_close, parse_net
+from tests.engine.layers.cases import CASES, COMPUTING, RECURRENT, case
+from tests.engine.layers.nets import analysed, assert_close, inputs, parse_net
 from tests.engine.layers.random_nets import SHAPES, altered_layer, arbitrary_layer
 
 EXTREMES = [np.nan, np.inf, -np.inf, -1, 0, 0.5, 1, 3, 1e3, 2**24, 2**31, -(2**31), 3e38]
@@ -76,3 +76,28 @@ def test_an_impossible_input_is_refused_before_anything_is_allocated(dims):
     text = f'layer {{ name: "x" type: "Input" top: "x" input_param {{ shape {{ dim: {dims} }} }} }}'
     with pytest.raises(BlobwireError, match=r'Layer "x": .*(limit|negative)'):
         Net(parse_net(text))
+
+
+@pytest.mark.parametrize("one", {each.kind: each for each in reversed(CASES) if each.feed}.values(), ids=str)
+def test_the_most_axes_that_a_blob_may_have(one):
+    feed = {name: np.reshape(values, (*values.shape, *[1] * 32)[:32]) for name, values in one.feed.items()}
+    text = inputs(**{name: values.shape for name, values in feed.items()}) + one.text.split("\n", 1)[1]
+    if can_run(text):
+        assert both_ways(Net(parse_net(f"force_backward: true {text}"), "TRAIN"), feed) is not None
+    else:
+        assert [problem.layer for problem in analysed(text).problems] == ["it"]
+
+
+@pytest.mark.parametrize(
+    "one",
+    [
+        case("LSTM", RECURRENT, (10_001, 1, 1), (10_001, 1)),
+        case("ArgMax", "top_k: 10001", (1, 10_001)),
+        case("Im2col", "kernel_size: 101", (1, 1, 101, 101)),
+        case("LRN", "local_size: 10001", (1, 1, 1, 1)),
+    ],
+    ids=str,
+)
+def test_steps_beyond_the_limit_are_refused(one):
+    with pytest.raises(BlobwireError, match="the limit is 10,000"):
+        Net(parse_net(one.text))
