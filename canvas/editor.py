@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QToolButton, QVBoxLayo
 from .commands import Commands
 from .highlight import Highlight
 from .icons import colored_icon
+from .minimap import Minimap
 from .model import EditorModel
 from .node_item import FULL_DETAIL
-from .overlays import Minimap, Picker, Toast
+from .overlays import Picker, Toast
 from .painting import mix
 from .prompts import Prompts
 from .theme import LIGHT, Theme

@@ -86,6 +86,7 @@ def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> No
     content = bytes(buffer.data().data())
     if suffix == ".svg":  # for readers who lack the font
         content = re.sub(rb'(<\w[^<>]* font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", content)
+        content = content.replace(b"<svg ", b'<svg style="font-variant-ligatures: none" ', 1)
     write_bytes(path, content)
 
 

@@ -1,5 +1,6 @@
 """Where the words on a node go: its name, settings, badges and the labels of its blobs."""
 
+import re
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
@@ -83,7 +84,8 @@ class Face:
             shape = self._shape(slot)
             start = self._port(slot - 1)[0] + small.width(self._shape(slot - 1)) + 2 * _FROM_WIRE if slot else -8
             name = small.fit(top.name, x - start - _FROM_WIRE, _END)
-            name = "" if name != top.name == self.node.title else name  # it stands whole just above
+            if name != top.name:  # the title may say it whole, just above
+                name = "" if top.name == self.node.title else re.sub("^…[^/]*/", "…/", name)
             texts = (
                 Text(small, x - _FROM_WIRE - small.width(name), y + 10, name, False),
                 Text(small, x + _FROM_WIRE, y + 10, shape, True),

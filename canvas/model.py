@@ -17,6 +17,7 @@ from . import naming, pasting, wiring
 from .arrangement import Group
 from .geometry import Direction, Point
 from .graph import Graph, Link, Port, graph_of
+from .new_layers import add_layer
 from .state import EditorState
 
 P = ParamSpec("P")
@@ -91,7 +92,7 @@ class EditorModel(EditorState):
 
     @_edit
     def add_layer(self, type_name: str, position: Point | None = None) -> int:
-        return self._added(type_name, *wiring.add_layer(self._editable, type_name), position)
+        return self._added(type_name, *add_layer(self._editable, type_name), position)
 
     @_edit
     def append_layer(
@@ -102,17 +103,17 @@ class EditorModel(EditorState):
         if top is None and self.selection and wiring.has_room(graph.layers[self.selection[-1]], "top"):
             top = Port(self.selection[-1], 0)
         if top is None:
-            return self._added(type_name, *wiring.add_layer(graph, type_name), position)
+            return self._added(type_name, *add_layer(graph, type_name), position)
         return self._added(type_name, *wiring.append(graph, type_name, top, branch), position)
 
     @_edit
     def prepend_layer(self, type_name: str, bottom: Port, position: Point | None = None) -> int:
-        net, layer = wiring.add_layer(self._editable, type_name)
+        net, layer = add_layer(self._editable, type_name)
         return self._added(type_name, wiring.wire(graph_of(net), Link(Port(layer, 0), bottom)), layer, position)
 
     @_edit
     def insert_layer(self, type_name: str, link: Link, position: Point | None = None) -> int:
-        net, layer = wiring.add_layer(self._editable, type_name, after=link.top.layer)
+        net, layer = add_layer(self._editable, type_name, after=link.top.layer)
         net = wiring.splice(graph_of(net), layer, [link])
         return self._added(type_name, net, layer, None if self.arrangement.automatic else position)
 

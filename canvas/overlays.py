@@ -1,20 +1,14 @@
-"""Small widgets that float over the canvas: messages, the search box and the minimap."""
+"""Small widgets that float over the canvas: messages and the search box."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
+from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, QTimer
+from PySide6.QtGui import QIcon, QKeyEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
-
-from .geometry import Direction
-from .node_item import distant_color, has_mistake
-from .painting import color, pen
-from .viewport import Viewport
 
 _MOST_CHOICES = 200
 _ROWS = 9
-_MINIMAP_LAG_MS = 120
 
 
 class Toast(QLabel):
@@ -57,7 +51,7 @@ class Picker(QFrame):
         self._answer: Callable[[str], object] | None = None
         self.title = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.field = QLineEdit()
-        self.list = QListWidget(uniformItemSizes=True)
+        self.list = QListWidget(uniformItemSizes=True, iconSize=QSize(16, 16))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusProxy(self.field)
@@ -84,16 +78,20 @@ class Picker(QFrame):
         self.title.setText(self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, 280))
         self.field.setAccessibleName(title)
         self.field.setText(text)
-        self._narrow()
-        self.list.setVisible(self._answer is None)
-        self.list.setFixedHeight(max(self.list.sizeHintForRow(0), 22) * min(max(len(self._choices), 1), _ROWS) + 4)
-        self.show()
         self.setFixedWidth(310)
-        self.adjustSize()
+        self.show()
+        self._narrow()
+        self._fit(len(self._choices))  # so that it stays in the canvas however the list changes
         room = self._canvas.size() - self.size()
         self.move(max(min(at.x(), room.width() - 8), 8), max(min(at.y(), room.height() - 8), 8))
+        self._fit(len(self._shown))
         self.raise_()
         self.field.setFocus()
+
+    def _fit(self, rows: int) -> None:
+        self.list.setVisible(rows > 0)
+        self.list.setFixedHeight(max(self.list.sizeHintForRow(0), 22) * min(rows, _ROWS) + 4)
+        self.adjustSize()
 
     def _narrow(self) -> None:
         typed = self.field.text().strip().lower()
@@ -103,6 +101,7 @@ class Picker(QFrame):
         for choice in self._shown:
             QListWidgetItem(choice.icon, f"{choice.text}   {choice.detail}".rstrip(), self.list)
         self.list.setCurrentRow(0)
+        self._fit(len(self._shown))
 
     def _accept(self) -> None:
         row = self.list.currentRow()
@@ -138,83 +137,3 @@ def _match(typed: str, choice: Choice) -> int | None:
     initials = "".join(filter(str.isupper, choice.text)).lower()
     ways = (name == typed, name.startswith(typed), initials == typed, typed in name, typed in choice.detail.lower())
     return ways.index(True) if any(ways) else None
-
-
-class Minimap(QWidget):
-    """The whole net, shown while it does not fit the view. A deep net is squeezed lengthwise, to keep some breadth."""
-
-    def __init__(self, view: Viewport, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.view = view
-        self.wanted = True
-        self._picture: QPixmap | None = None
-        self._outdated = QTimer(self, singleShot=True, interval=_MINIMAP_LAG_MS)
-        self._outdated.timeout.connect(self.redraw)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setAccessibleName("Minimap")
-        self.hide()
-
-    def redraw(self) -> None:
-        self._picture = None
-        self.follow()
-
-    def redraw_soon(self) -> None:
-        """After an edit, which the canvas shows first."""
-        self._outdated.start()
-        self.follow()
-
-    def follow(self) -> None:
-        scene, view = self.view.diagram_scene, self.view
-        self.setVisible(self.wanted and len(scene.nodes) > 15 and not view.visible.contains(scene.bounds))
-        down = scene.diagram.direction is Direction.DOWN
-        size = (84, min(view.height() - 24, 240)) if down else (min(view.width() // 2, 300), 72)
-        if size != (self.width(), self.height()):
-            self._picture = None
-        self.setGeometry(view.width() - size[0] - 12, view.height() - size[1] - 12, *size)
-        self.update()
-
-    def _to_map(self) -> QTransform:
-        bounds, room = self.view.diagram_scene.bounds, QRectF(self.rect()).adjusted(8, 8, -8, -8)
-        x, y = (
-            min(have / max(need, 1), 0.12)
-            for have, need in ((room.width(), bounds.width()), (room.height(), bounds.height()))
-        )
-        transform = QTransform.fromTranslate(room.center().x(), room.center().y()).scale(x, y)
-        return transform.translate(-bounds.center().x(), -bounds.center().y())
-
-    def _draw_net(self) -> QPixmap:
-        theme, scene = self.view.theme, self.view.diagram_scene
-        picture = QPixmap(self.size() * self.devicePixelRatioF())
-        picture.setDevicePixelRatio(self.devicePixelRatioF())
-        picture.fill(Qt.GlobalColor.transparent)
-        to_map = self._to_map()
-        with QPainter(picture) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(pen(theme.border))
-            painter.setBrush(color(theme.panel))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
-            for key, node in scene.diagram.nodes.items():
-                area = to_map.mapRect(QRectF(*scene.positions[key], *node.size))
-                if has_mistake(node):
-                    painter.fillRect(area.adjusted(-0.5, -0.5, 0.5, 0.5), color(theme.error))
-                else:
-                    painter.fillRect(area, color(distant_color(node, theme, scene.kit.dimmed)))
-        return picture
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._picture = self._picture or self._draw_net()
-        with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(pen(self.view.theme.accent, 1.2))
-            painter.setBrush(color(self.view.theme.accent, 36))
-            seen = self._to_map().mapRect(self.view.visible).intersected(QRectF(self.rect()).adjusted(2, 2, -2, -2))
-            painter.drawRoundedRect(seen, 2, 2)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.mouseMoveEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        x, y = event.position().x(), event.position().y()
-        inside = QPointF(min(max(x, 8), self.width() - 8), min(max(y, 8), self.height() - 8))
-        self.view.look_at(self._to_map().inverted()[0].map(inside))

@@ -9,6 +9,7 @@ from PySide6.QtGui import QIcon
 
 from ..engine.layer import Family, Layer
 from ..engine.layers import layer_types
+from .geometry import Direction
 from .graph import Link, Port, layer_class
 from .icons import colored_icon
 from .overlays import Choice, Picker
@@ -173,7 +174,11 @@ class Prompts:
 
     def _beside(self, layer: int) -> QPoint:
         extent = self.view.diagram_scene.extent([layer])
-        return self._middle() if extent.isNull() else self.view.mapFromScene(extent.bottomLeft()) + QPoint(0, 8)
+        if extent.isNull():
+            return self._middle()
+        if self.model.arrangement.direction is Direction.DOWN:  # off the flow, so that the neighbours stay in sight
+            return self.view.mapFromScene(extent.topRight()) + QPoint(10, 0)
+        return self.view.mapFromScene(extent.bottomLeft()) + QPoint(0, 10)
 
     def _middle(self) -> QPoint:
         return QPoint(self.view.width() // 2 - 155, self.view.height() // 6)

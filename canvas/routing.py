@@ -15,11 +15,12 @@ from .tracks import Jog, assign_tracks
 _CLEARANCE = 2
 _LANE_MARGIN = 14
 _SHORT = 110  # besides the label's room, the longest wire that needs no lane
-_CROSSING_COST = 30  # in pixels of detour
+_CROSSING_COST = 80  # in pixels of detour
 _TWIST_COST = 200  # of reaching a node on the wrong side of another of its wires
 _SHARING_BONUS = 400
 _BAND = 1000  # runs are looked up by the stretches of this length that they pass
 _MOST_SIBLINGS = 8
+_EFFORT = 60_000, 150  # nodes and runs to look at, in all and for each wire, before wires take the plain way round
 
 Course = tuple[Point, ...]
 """Points to be joined by straight lines, each along the flow or across it."""
@@ -64,6 +65,9 @@ class _Router:
         self.tops = [box.top for box in self.boxes]
         self.deepest = max((box.bottom - box.top for box in boxes), default=0)
         self.label_room = label_room
+        self.effort = _EFFORT[0] + _EFFORT[1] * len(spans)
+        self.outside = max((box.right for box in boxes), default=0) + _LANE_MARGIN
+        self.outer_lanes: dict[str, float] = {}
         self.runs: dict[int, list[_Run]] = defaultdict(list)
         self.long_spans: dict[str, list[Span]] = defaultdict(list)
         for span in spans:
@@ -72,6 +76,8 @@ class _Router:
 
     def jogs(self, span: Span) -> list[Jog]:
         (x0, y0), (x1, y1), blob = span
+        if self.effort < 0:
+            return self._plainly(span)
         if y1 - y0 < 2 * _CLEARANCE:
             return self._backwards(span)
         obstacles = self._within(y0, y1)
@@ -84,14 +90,23 @@ class _Router:
         others = [run for run in runs if run.span.blob != blob]
         taken = sorted({run.lane for run in others})
         lanes = [x for x in (x0, x1, *shared) if _is_free(x, taken)] + list(_free_lanes(span, obstacles, taken))
+        self.effort -= len(runs) * (1 + len(lanes) // 4)
         for lane in sorted(lanes, key=lambda x: self._cost(x, span, others) - _SHARING_BONUS * (x in shared)):
             if (jogs := self._by_lane(span, lane, obstacles)) is not None:
                 self._keep(_Run(lane, span))
                 return jogs
         return [self._jog(blob, x0, x1, y0, y1, 0.5)]
 
+    def _plainly(self, span: Span) -> list[Jog]:
+        """Outside all the nodes, so that even a thicket of wires takes a time in proportion to their number."""
+        (x0, y0), (x1, y1), blob = span
+        if y1 > y0 and bisect_left(self.tops, y0) == bisect_left(self.tops, y1):
+            return [] if x0 == x1 else [self._jog(blob, x0, x1, y0, y1, 0.5)]
+        return self._round(span, self.outer_lanes.setdefault(blob, self.outside + WIRE_PITCH * len(self.outer_lanes)))
+
     def _within(self, start: float, end: float) -> list[Box]:
         nearby = self.boxes[bisect_left(self.tops, start - self.deepest) : bisect_left(self.tops, end)]
+        self.effort -= len(nearby)
         return [box for box in nearby if box.bottom > start]
 
     def _keep(self, run: _Run) -> None:
@@ -156,6 +171,11 @@ class _Router:
         below, above = y0 + self.label_room, y1 - ARROW_ROOM
         lanes = [*_free_lanes(Span((x1, above), (x0, below), blob), self._within(above, below), [])]
         lane = min(lanes, key=lambda x: abs(x - x0) + abs(x - x1), default=(x0 + x1) / 2)
+        return self._round(span, lane)
+
+    def _round(self, span: Span, lane: float) -> list[Jog]:
+        (x0, y0), (x1, y1), blob = span
+        below, above = y0 + self.label_room, y1 - ARROW_ROOM
         return [Jog(blob, x0, lane, below, below + WIRE_PITCH, 0), Jog(blob, lane, x1, above - WIRE_PITCH, above, 1)]
 
 

@@ -18,13 +18,14 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from .diagram import Wire, draw_up
 from .drops import drag_over, drop
-from .gestures import Gesture, Pan, gesture_at
+from .gestures import BoxSelect, Gesture, MoveNodes, Pan
 from .highlight import Highlight
 from .hints import paint_empty_hint, tooltip
 from .model import EditorModel
 from .node_item import NodeItem
 from .places import Places
 from .walking import nudge, walk
+from .wire_gesture import DragWire
 
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
@@ -101,7 +102,30 @@ class NetView(Places):
         elif button == Qt.MouseButton.LeftButton:
             self.is_pressed = True
             self.mark(None)
-            self._gesture = gesture_at(self, point, bool(event.modifiers() & _ADDING))
+            self._gesture = self._gesture_at(point, bool(event.modifiers() & _ADDING))
+
+    def _gesture_at(self, point: QPointF, adding: bool) -> Gesture | None:
+        """What a press of the left button begins. Some presses only select."""
+        model = self.model
+        if found := self.port_at(point):
+            _, is_top, port = found
+            shown = [link for link in self.diagram_scene.diagram.wires.values() if link.bottom == port]
+            if shown and not is_top:
+                return DragWire(self, point, shown[0].top, True, shown[0])
+            return DragWire(self, point, port, is_top, None)
+        item, frame = self.node_at(point), self.frame_at(point)
+        if layers := item.node.layers if item else tuple(frame.group.layers) if frame else ():
+            held = set(layers) <= set(model.selection)
+            if adding:
+                model.select([key for key in model.selection if key not in layers] + ([] if held else list(layers)))
+                return None
+            model.select(model.selection if held else layers)
+            return MoveNodes(self, point, item)
+        if not adding and (wire := self.wire_at(point)):
+            model.select(())
+            self.mark(wire)
+            return None
+        return BoxSelect(self, point, adding)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         pixel = event.position().toPoint()

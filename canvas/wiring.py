@@ -1,19 +1,17 @@
 """The edits that change a net's structure: add, wire, unwire, splice and delete. Each gives a new document."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Literal
 
 from ..engine.layer import Family
 from ..engine.layers import layer_types
 from ..proto.errors import BlobwireError
-from ..proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
+from ..proto.messages import LayerParameter
 from ..proto.net_document import NetDocument
-from ..proto.prototxt import parse
-from .graph import Graph, Link, Port, declared_ports, graph_of, is_in_place
-from .naming import blob_names, layer_names, unique_name
+from .graph import Graph, Link, Port, declared_ports, graph_of
+from .new_layers import add_layer
 from .rewiring import rewire
-
-_TEST_BATCH = 100  # divides the usual test sets
 
 
 def refusal(graph: Graph, link: Link) -> str | None:
@@ -80,15 +78,19 @@ def unwire(graph: Graph, doomed: Collection[Link]) -> NetDocument:
 
 def delete(graph: Graph, layers: Collection[int], rejoin: bool = False) -> NetDocument:
     """Remove layers. What they fed is fed by their first bottom instead, if asked or if they worked in place."""
-    links = dict(graph.links)
-    for layer in filter(layers.__contains__, graph.layers):
-        if not (rejoin or is_in_place(graph.layers[layer])):
+    feeding: dict[Port, dict[Port, int]] = defaultdict(dict)
+    for (top, bottom), mask in graph.links.items():
+        feeding[bottom][top] = mask
+    for layer in filter(set(layers).__contains__, graph.layers):
+        if not (rejoin or graph.ends[layer].in_place):
             continue
-        sources = [(link.top, mask) for link, mask in links.items() if link.bottom == (layer, 0)]
-        for link in [link for link in graph.links_from(layer) if link.top.position == 0]:
-            for top, mask in sources:
-                if shared := mask & links[link]:
-                    links[Link(top, link.bottom)] = shared | links.get(Link(top, link.bottom), 0)
+        for link in graph.reading(Port(layer, 0)):
+            sources = feeding[link.bottom]
+            states = sources.pop(link.top)
+            for top, mask in feeding[Port(layer, 0)].items():
+                if mask & states:
+                    sources[top] = mask & states | sources.get(top, 0)
+    links = {Link(top, bottom): mask for bottom, sources in feeding.items() for top, mask in sources.items()}
     return rewire(graph, links, layers)
 
 
@@ -108,25 +110,6 @@ def can_splice(layer: LayerParameter) -> bool:
     return has_room(layer, "bottom") and has_room(layer, "top")
 
 
-def add_layer(graph: Graph, type_name: str, after: int | None = None) -> tuple[NetDocument, int]:
-    """Add an unwired layer with its type's starting settings. Gives its identity too."""
-    net = graph.net
-    layer = new_layer(graph, type_name)
-    if (partner := _training_data(graph, layer)) is not None:
-        _make_test_data(layer, graph.layers[partner])
-        net = net.set_in_layer(partner, "include[0].phase", TRAIN)
-    if after is not None:
-        index = net.index[after] + 1
-    elif declared_ports(layer)[0].names:
-        index = len(net.layers)
-    else:  # data comes first in a net
-        index = next(
-            (n for n, other in enumerate(net.layers) if declared_ports(other.message)[0].names), len(net.layers)
-        )
-    net = net.insert_layers(index, [layer])
-    return net, net.layers[index].id
-
-
 def append(graph: Graph, type_name: str, top: Port, branch: bool = False) -> tuple[NetDocument, int]:
     """Add a layer that reads a top. Unless it is a `branch` or a loss, it goes between the top and its readers."""
     net, layer_id = add_layer(graph, type_name, after=top.layer)
@@ -142,53 +125,6 @@ def append(graph: Graph, type_name: str, top: Port, branch: bool = False) -> tup
             if not refusal(added := graph_of(net), link := Link(label, Port(layer_id, 1))):
                 net = wire(added, link)
     return net, layer_id
-
-
-def new_layer(graph: Graph, type_name: str) -> LayerParameter:
-    if type_name not in layer_types():
-        raise BlobwireError(f'There is no layer type "{type_name}".')
-    kind = layer_types()[type_name]
-    layer = parse(kind.starter, LayerParameter)
-    blobs = blob_names(graph)
-    stem = kind.short_name or type_name.lower()
-    numbered = kind.bottoms.names and kind.family is not Family.LOSS and type_name != "Softmax"
-    layer.name = unique_name(f"{stem}1" if numbered else stem, layer_names(graph.net) | blobs)
-    layer.type = type_name
-    if kind.bottoms.names:
-        tops = [layer.name] * max(kind.tops.least, bool(kind.tops.names))
-    else:
-        tops = ["data", "label"][: 1 if kind.tops.more else len(kind.tops.names)]
-    for name in () if layer.top else tops:
-        layer.top.append(unique_name(name, blobs | set(layer.top)))
-    return layer
-
-
-def _training_data(graph: Graph, layer: LayerParameter) -> int | None:
-    """A second data layer of the same type is meant for TEST, and the first for TRAIN. This gives the first."""
-    if declared_ports(layer)[0].names:
-        return None
-    sources = {key: other for key, other in graph.layers.items() if not declared_ports(other)[0].names}
-    if len(sources) != 1:
-        return None
-    ((key, first),) = sources.items()
-    trains = list(first.include) == [NetStateRule(phase=TRAIN)] or (
-        len(first.top) > 1 and not graph.ends[key].has_rules
-    )
-    return key if trains and first.type == layer.type else None
-
-
-def _make_test_data(layer: LayerParameter, training: LayerParameter) -> None:
-    """The same blobs, prepared alike."""
-    layer.top[:] = training.top
-    del layer.include[:]
-    layer.include.add(phase=TEST)
-    if training.HasField("transform_param"):
-        layer.transform_param.CopyFrom(training.transform_param)
-        layer.transform_param.ClearField("mirror")
-    start, found, end = training.data_param.source.rpartition("train")
-    if found:
-        layer.data_param.source = f"{start}test{end}"
-        layer.data_param.batch_size = _TEST_BATCH
 
 
 def _label_tops(graph: Graph) -> list[Port]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from ..proto.document import Diagnostic, SolverDocument
 from ..proto.messages import TEST, TRAIN, NetState, Phase
@@ -13,6 +14,9 @@ from .problems import Fix, Problem, Severity
 from .solver_checks import check_solver
 from .state import is_included, net_state
 from .training_checks import check_testing, check_training
+
+_MOST_STAGES = 16  # that are checked unasked
+_NEWER_FIELDS = (("clip_param",), ("swish_param",), ("pooling_param", "round_mode"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def check_document(
     for diagnostic in filter(lambda diagnostic: diagnostic.is_error, diagnostics):
         misread.setdefault(diagnostic.layer_id, []).append(diagnostic)
     together = [] if misread else check_training(analyses, has_solver=solver is not None)
-    for problem in (*_merged(analyses), *together):
+    for problem in (*_merged(analyses), *together, *_unreadable_by_caffe(net, analyses)):
         layer_id = None if problem.index is None else net.layers[problem.index].id
         if not any(_follows_from(problem, diagnostic) for diagnostic in misread.get(layer_id, ())):
             span = net.locate(problem.field) if layer_id is None else net.locate_in_layer(layer_id, problem.field)
@@ -87,7 +91,7 @@ def usual_states(net: NetDocument, solver: SolverDocument | None = None) -> list
     for phase, given in ((TRAIN, [settings.train_state]), (TEST, list(settings.test_state) or [NetState()])):
         wanted = [net_state(message, phase, state.level or message.state.level, state.stage) for state in given]
         stages = dict.fromkeys(tuple(rule.stage) for rule in rules if rule.stage)
-        staged = [net_state(message, phase, message.state.level, names) for names in stages]
+        staged = [net_state(message, phase, message.state.level, names) for names in list(stages)[:_MOST_STAGES]]
         fed = [state for state in wanted if _has_data(net, state)] or [s for s in staged if _has_data(net, s)]
         states += wanted if settings.test_iter and (settings.test_state or not fed) else fed
     return states or [net_state(message, phase, message.state.level) for phase in (TRAIN, TEST)]
@@ -139,6 +143,16 @@ def _merged(analyses: list[Analysis]) -> Iterator[Problem]:
             if spared and problem.field[:1] in (("bottom",), ("top",)):
                 problem = replace(problem, message=f"In {describe_state(analysis.state)}: {problem.message}")
             yield problem
+
+
+def _unreadable_by_caffe(net: NetDocument, analyses: list[Analysis]) -> Iterator[Problem]:
+    """Caffe 1.0 stops at a field that it lacks, even in a layer that does not run."""
+    for index in set(range(len(net.layers))).difference(*(analysis.layers for analysis in analyses)):
+        layer = net.layers[index].message
+        for path in _NEWER_FIELDS:
+            if reduce(getattr, path[:-1], layer).HasField(path[-1]):
+                message = f"Caffe 1.0 has no `{path[-1]}`, and cannot read a file that holds it."
+                yield Problem(Severity.NOT_IN_CAFFE, message, path, layer=layer.name, index=index)
 
 
 def _belongs_to_unknown_type(net: NetDocument, diagnostic: Diagnostic) -> bool:

@@ -15,7 +15,7 @@ from .reading import fill
 from .syntax import Flaw, Node, parse_block
 
 _ids = count(1)
-_LAYER_START = re.compile(r"^layers? *\{", re.MULTILINE)
+_LAYER_START = re.compile(r"layers? *:? *\{")
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)

@@ -123,7 +123,7 @@ def plain_text(text: str) -> str:
             return "" if match[0] in "\ufeff\u200b" else _PUNCTUATION.get(match[0], " ")
         return match[0]
 
-    return _REPAIRABLE.sub(repair, text)
+    return text if text.isascii() and "//" not in text else _REPAIRABLE.sub(repair, text)
 
 
 def apply_splices(text: str, splices: Iterable[Splice]) -> str:

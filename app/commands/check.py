@@ -12,6 +12,7 @@ from ...engine.custom.finding import find_layers_for
 from ...engine.problems import Severity, counted, format_shape
 from ...engine.project import is_solver, open_project
 from ...engine.state import net_state
+from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..flags import FlagParser, add_phase, add_state
 from ..terminal import format_problem
@@ -31,6 +32,8 @@ def run(options: Namespace) -> int:
         net_path, solver_path = project.net_path, project.solver_path
         solver = project.read_solver() if solver_path else None
     net, states = NetDocument.read(net_path), None
+    if not (net.layers or net.diagnostics):
+        raise BlobwireError(f"{net_path} has no layers.")
     if options.phase or options.stage or options.level is not None:
         phases = [options.phase] if options.phase else ["TRAIN", "TEST"]
         states = [net_state(net.message, phase, options.level or 0, options.stage) for phase in phases]

@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 import pytest
 from PySide6.QtCore import QRectF
 
+from blobwire.canvas import routing
 from blobwire.canvas.arrangement import Arrangement
 from blobwire.canvas.export import laid_out
 from blobwire.canvas.geometry import Direction
@@ -75,10 +76,26 @@ def test_lenet_crosses_only_where_it_must():
     assert crossings(drawn(NetDocument(LENET))) == 2
 
 
+def test_labels_pass_outside_the_inception_blocks(shared):
+    # Passing between the branches would cost two crossings in each of the nine blocks.
+    assert crossings(drawn(NetDocument.read(shared / "corpus/nets/bvlc_googlenet_train_val.prototxt"))) < 18
+
+
 def test_a_detectors_heads_stand_in_columns(shared):
     scene = drawn(NetDocument.read(shared / "corpus/nets/fork_mobilenet_ssd_deploy.prototxt"))
     for kind in ("mbox_loc", "mbox_conf", "mbox_priorbox"):
         assert len({scene.positions[key][0] for key, item in scene.nodes.items() if kind in item.node.title}) == 1
+
+
+def test_a_thicket_of_wires_goes_round_the_outside(monkeypatch):
+    monkeypatch.setattr(routing, "_EFFORT", (100, 0))
+    bottoms = [[n - 1, *([39 - n] if n > 20 else [])] for n in range(40)]
+    layers = (
+        f'layer {{ type: "Concat" bottom: {[f"u{n}" for n in read]} top: "u{me}" }}' for me, read in enumerate(bottoms)
+    )
+    scene = drawn(NetDocument("\n".join(layers)))
+    assert len(scene.wires) == 39 + 19
+    assert_clear(scene)
 
 
 def tangle(seed):

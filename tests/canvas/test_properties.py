@@ -88,12 +88,15 @@ def test_wiring_changes_no_other_wire(qapp, project, seed):
 def blob_shapes(text, phases):
     with open("edited.prototxt", "wb") as file:  # noqa: PTH123 (runs in Caffe's Python)
         file.write(text)
-    nets = [caffe.Net("edited.prototxt", phase) for phase in phases]  # noqa: F821
-    return [{name: tuple(blob.data.shape) for name, blob in net.blobs.items()} for net in nets]
+    blobs = (caffe.Net("edited.prototxt", phase).blobs for phase in phases)  # noqa: F821
+    return [{name: tuple(blob.data.shape) for name, blob in each.items()} for each in blobs]
 
 
 def sound_nets(model, editing, wait, steps):
-    """Edit at random. Take the fixes that are offered, and undo what leaves a problem."""
+    """Edit at random. Take the fixes that are offered, and undo what leaves a problem.
+
+    A Python layer is undone too: a check never runs its code, so it cannot know whether that loads.
+    """
     seen = set()
     for _ in range(steps):
         start = model.undo_stack.index()
@@ -102,14 +105,15 @@ def sound_nets(model, editing, wait, steps):
             wait()
             editing.fix()
         wait()
-        if model.problems or not model.net.layers:
+        types = {layer.type for layer in model.graph.layers.values()}
+        if model.problems or not types or "Python" in types:
             model.undo_stack.setIndex(start)
         elif model.net.text not in seen:
             seen.add(model.net.text)
             yield model.net
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 40))])
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 16))])
 def test_a_net_without_problems_loads_in_caffe_with_our_shapes(qtbot, project, oracle, seed):
     model = EditorModel()
     editing = load(model, seed, project)

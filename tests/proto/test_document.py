@@ -175,7 +175,7 @@ def test_the_old_solver_type_stays_as_written():
     [
         (b"#" * (MAX_TEXT_BYTES + 1), "limit of 8 MB"),
         (b"layer {}\n" * (MAX_LAYERS + 1), "limit of 20,000 layers"),
-        (b"layer {" + b"a: 1 " * MAX_BLOCK_WORDS, "limit of 200,000 words"),
+        (b"layer {" + b"a: 1 " * MAX_BLOCK_WORDS, "limit of 100,000 words"),
         (b"layer {" + b"a {" * MAX_DEPTH, "nested more than 32 deep"),
         (NET.encode("utf-16"), "UTF-16"),
     ],
