@@ -54,12 +54,12 @@ class RunCommands(QObject):
         sweep.setToolTip("Train once for each value of some fields")
         rules = action(window, "&Best Snapshot and Early Stopping…", self._ask_rules, "Ctrl+F8")
         own = [*selected.actions, None, files.points, files.picture, files.table]
-        add_actions(submenu := QMenu("Selected R&uns", window), own)
+        add_actions(submenu := QMenu("S&elected Runs", window), own)
         general = [add, start, sweep, rules, None, submenu.menuAction(), files.log, self.doctor.action]
         add_actions(window.menus["Train"], [None, *general])
         window.needs_project += [each for each in general if each]
         add_actions(menu := QMenu(self.panel), [*own, None, files.log, rules])
-        self.panel.add_buttons([sweep, add, start], [selected.resume, selected.compare, selected.delete], menu)
+        self.panel.add_buttons([sweep, add, start, selected.resume, selected.compare], [selected.delete], menu)
         self.panel.changed.connect(partial(self._offer_start, start))
 
     def _offer_start(self, start: QAction) -> None:

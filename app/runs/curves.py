@@ -32,6 +32,7 @@ class CurvesView(QWidget):
 
     def __init__(self, background: Worker) -> None:
         super().__init__()
+        self.setAutoFillBackground(True)
         self._background, self._tracer = background, Tracer()
         self._runs: Sequence[Summary] = ()
         self._slots: dict[Run, int] = {}

@@ -15,7 +15,7 @@ from ...engine.runs.summary import RunList, Summary
 from ..training.threads import Job, Worker
 from ..widgets.appearance import appearance
 from ..widgets.panel import hint, show_either
-from ..widgets.parts import STRETCH, column, row, tool_button
+from ..widgets.parts import STRETCH, column, name_keys, row, tool_button
 from ..window.workspace import Workspace
 from .table import RunTable
 
@@ -58,6 +58,7 @@ class RunsPanel(QWidget):
     def add_buttons(self, named: Sequence[QAction], plain: Sequence[QAction], menu: QMenu) -> None:
         for each in (*named, *plain):
             button = self.buttons[each] = QToolButton()
+            name_keys(each)
             button.setDefaultAction(each)
             if each in named:
                 button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

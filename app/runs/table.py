@@ -14,7 +14,8 @@ from ..widgets.appearance import icon, theme
 from ..widgets.parts import tooltip
 from ..widgets.quantities import duration
 
-_SCORES = ("Best accuracy", "Test loss", "Iterations", "Time", "Started", "Note")
+_FIRST_COLUMNS = ("Run", "Status", "Best accuracy")  # then those of the settings that were varied
+_LAST_COLUMNS = ("Test loss", "Iterations", "Time", "Started", "Note")
 _TONES = {"running": "accent", "queued": "muted", "interrupted": "warning"}
 _TONES |= dict.fromkeys(("diverged", "failed", "damaged"), "error")
 _WIDEST = 220
@@ -35,8 +36,8 @@ def _cells(summary: Summary, varied: list[str]) -> list[_Cell]:
     return [
         _Cell(summary.label, _sort_key(name)),
         _Cell(status + progress, status),
-        *(_Cell(value := summary.varied.get(field, ""), _sort_key(value)) for field in varied),
         cell(summary.best_accuracy, ".2%"),
+        *(_Cell(value := summary.varied.get(field, ""), _sort_key(value)) for field in varied),
         cell(summary.test_loss, ".4g"),
         cell(summary.iteration or None, ","),
         _Cell() if seconds is None else _Cell(duration(seconds), seconds),
@@ -110,7 +111,7 @@ class RunTable(FlatTable):
 
     def _set_columns(self, varied: list[str]) -> None:
         self._varied = varied
-        self.setColumnCount(len(titles := ["Run", "Status", *varied, *_SCORES]))
+        self.setColumnCount(len(titles := [*_FIRST_COLUMNS, *varied, *_LAST_COLUMNS]))
         self.setHeaderLabels(titles)
         self.header().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
 
@@ -147,7 +148,8 @@ class RunTable(FlatTable):
 
     def _fit_columns(self) -> None:
         for place in range(self.columnCount() - 1):
-            width = max(self.sizeHintForColumn(place) + 8, self.header().sectionSizeHint(place) - 8)
+            title = self.fontMetrics().horizontalAdvance(self.headerItem().text(place))
+            width = max(self.sizeHintForColumn(place) + 8, title + 24)
             self.setColumnWidth(place, min(width, _WIDEST))
         self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("stopped early") + 18)
 

@@ -78,7 +78,7 @@ def _summary(run: Run, info: dict[str, Any]) -> Summary:
         status = "interrupted"
     if status == "running":
         status, curves = status if run.is_running(info) else "interrupted", run.metrics()
-        done = curves["loss"][0] if "loss" in curves else []
+        done = curves["loss"][0] if "loss" in curves else np.empty(0)
         info |= final_scores(curves) | {"iteration": done[-1] + 1 if len(done) else 0}
     started, ended = (datetime.fromisoformat(info[key]) if key in info else None for key in ("started", "ended"))
     last, highest = ({name: float(value) for name, value in info.get(key, {}).items()} for key in ("last", "highest"))
