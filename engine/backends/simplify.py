@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,6 +18,14 @@ AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
 def buffers(tensors: Iterable[Tensor]) -> set[Buffer]:
     return {tensor.buffer for tensor in tensors}
+
+
+def operands(operations: Iterable[Operation]) -> set[Buffer]:
+    return buffers(tensor for operation in operations for tensor in operation.inputs + operation.outputs)
+
+
+def visibility(keep: Collection[Buffer]) -> IsVisible:
+    return lambda buffer: buffer.persistent or buffer.pinned or buffer in keep
 
 
 def is_map(operation: Operation, function: Function, inputs: int) -> bool:

@@ -9,7 +9,7 @@ from ...buffer import Buffer, Floats, allocate
 from ...operations import ConvolveFilters, Host, Operation
 from ..fusion import fuse_products
 from ..memory import Placements
-from ..simplify import IsVisible, buffers, drop_unused, read_first, simplify
+from ..simplify import IsVisible, buffers, drop_unused, operands, read_first, simplify, visibility
 from . import layout
 from .assembly import BREATHE, Assembly
 from .lowering import lower
@@ -47,10 +47,7 @@ class CpuPlan:
         keeps_ties: bool,
         scratch: Callable[[int], Floats],
     ) -> None:
-        def is_visible(buffer: Buffer) -> bool:
-            return buffer.persistent or buffer.pinned or buffer in keep
-
-        used = {tensor.buffer for operation in operations for tensor in operation.inputs + operation.outputs}
+        is_visible, used = visibility(keep), operands(operations)
         self.is_current = Placements(used).are_current
         self._shared_with_gpu = [buffer for buffer in used if buffer.remote]
         self._changes = [each for each in {t.buffer for step in operations for t in step.outputs} if each.persistent]

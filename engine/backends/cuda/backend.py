@@ -9,7 +9,7 @@ from ...buffer import Buffer
 from ...operations import Operation
 from ..devices import Gpu, find_gpu
 from ..fusion import fuse_products
-from ..simplify import drop_unused, simplify
+from ..simplify import drop_unused, operands, simplify, visibility
 from .device import Device, Memory
 from .fusion import fuse_maps
 from .lowering import lower
@@ -28,11 +28,7 @@ class CudaBackend:
         self, operations: Sequence[Operation], keep: Collection[Buffer], *, fuse: bool = True, keeps_ties: bool = False
     ) -> CudaPlan:
         """Every product is computed directly, so ties are always kept."""
-
-        def is_visible(buffer: Buffer) -> bool:
-            return buffer.persistent or buffer.pinned or buffer in keep
-
-        used = {tensor.buffer for operation in operations for tensor in operation.inputs + operation.outputs}
+        is_visible, used = visibility(keep), operands(operations)
         for buffer in used:
             buffer.arrange(channels_last=False)
         if not fuse:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from cuda.bindings import driver as api
 from ....proto.errors import BlobwireError
 from ..devices import Gpu, NoGpuError
 
+MAIN = api.CUstream(api.CU_STREAM_LEGACY)
 _LEAST_DRIVERS = {12: 525, 13: 580}  # by CUDA release
 
 
@@ -26,6 +28,10 @@ def call(function: Callable[..., tuple], *arguments: object) -> Any:
     if status:
         raise DriverError(status)
     return results[0] if len(results) == 1 else results
+
+
+def is_on(variable: str) -> bool:
+    return os.environ.get(variable) == "1"
 
 
 def survey() -> list[Gpu]:

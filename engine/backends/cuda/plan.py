@@ -13,7 +13,7 @@ from ...operations import Check, Host, LoadImages, Operation, StoredImages
 from ...tensor import Tensor
 from ..axes import ceiling
 from ..memory import Placements, as_array, pack
-from ..simplify import IsVisible, buffers, read_first
+from ..simplify import IsVisible, buffers, operands, read_first
 from .device import Call, Device, Memory, Pointer
 from .kernels.draft import Argument, Launch, Raw
 from .kernels.elementwise import preprocessing_launch
@@ -28,10 +28,6 @@ def _is_on_host(step: Operation) -> bool:
     return isinstance(step, Host) and step.on_gpu is None
 
 
-def _operands(steps: Sequence[Operation]) -> set[Buffer]:
-    return {tensor.buffer for step in steps for tensor in step.outputs + step.inputs}
-
-
 class CudaPlan:
     def __init__(
         self,
@@ -42,8 +38,8 @@ class CudaPlan:
         scratch: Callable[[int], Memory],
     ) -> None:
         self.device, self.steps = device, steps
-        crossing = read_first(steps) | _operands([step for step in steps if _is_on_host(step)])
-        on_device = _operands([step for step in steps if not _is_on_host(step)])
+        crossing = read_first(steps) | operands([step for step in steps if _is_on_host(step)])
+        on_device = operands([step for step in steps if not _is_on_host(step)])
         on_device |= {step.outputs[0].buffer for step in steps if isinstance(step, LoadImages)}
         temporary = {buffer: buffer.count for buffer in on_device if not (is_visible(buffer) or buffer in crossing)}
         self._offsets, total = pack([[each.buffer for each in step.outputs + step.inputs] for step in steps], temporary)
@@ -93,7 +89,7 @@ class CudaPlan:
         for step in steps:
             written = buffers(step.outputs)
             if isinstance(step, Launch):
-                if checks and (any(each.persistent for each in written) or written & _operands(checks)):
+                if checks and (any(each.persistent for each in written) or written & operands(checks)):
                     flush(with_checks=True)
                 launches.append(step)
             elif isinstance(step, Check) and (checks or buffers(step.inputs) & computed):
@@ -148,7 +144,7 @@ class CudaPlan:
         function = functools.partial(step.function, *arrays)
         written = buffers(step.outputs)
         replaced = buffers(tensor for tensor in step.outputs if tensor.covers_buffer) - buffers(step.reads)
-        read = _operands([step]) - replaced
+        read = operands([step]) - replaced
         mirrors = [self._mirrors[buffer] for buffer in written & self._mirrors.keys()]
         for mirror in mirrors:
             mirror.is_streamed = True

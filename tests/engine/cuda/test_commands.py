@@ -22,7 +22,8 @@ from blobwire.engine import CustomLayer
 
 @cuda.jit
 def forward(y, x, gain):
-    if (i := cuda.grid(1)) < y.size:
+    i = cuda.grid(1)
+    if i < y.size:
         y[i] = gain[0] * x[i]
 
 @cuda.jit
