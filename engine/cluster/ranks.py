@@ -53,7 +53,7 @@ def lead(world: World, solver: Solver, folder: Path) -> None:
     settings = SolverParameter()
     settings.CopyFrom(solver.settings)
     for name in _LEADERS_OWN:
-        settings.ClearField(name)  # type: ignore[arg-type]
+        settings.ClearField(name)
     world.announce()
     world.tell((settings.SerializeToString(), Path.cwd(), folder, solver.iteration, solver.net.state()))
     meet(world)

@@ -127,7 +127,7 @@ class CodeLayer(Layer):
             blob.data_buffer, blob.diff_buffer = param.data.buffer, param.diff.buffer
             blob.data_buffer.pin()
             blob.diff_buffer.pin()
-        on_gpu = self._on_gpu and self._on_gpu.forward(len(top), len(bottom))
+        on_gpu = self._on_gpu.forward(len(top), len(bottom)) if self._on_gpu else None
         ops.host(self._deliver, [each.data for each in top], [each.data for each in (*bottom, *self.params)], on_gpu)
 
     def _deliver(self, *arrays: Floats) -> None:
@@ -148,7 +148,7 @@ class CodeLayer(Layer):
         results = [each.diff for each in bottom if each.wants_gradient]
         sums = [each.diff for each in self.params]  # the user's blobs are these very buffers
         known = [each.data for each in (*self.params, *((*top, *bottom) if self._on_gpu else ()))]
-        on_gpu = self._on_gpu and self._on_gpu.backward(len(top), self._wanted)
+        on_gpu = self._on_gpu.backward(len(top), self._wanted) if self._on_gpu else None
         ops.host(self._propagate, results + sums, [each.diff for each in top] + sums + known, on_gpu)
 
     def _propagate(self, *arrays: Floats) -> None:

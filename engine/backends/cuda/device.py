@@ -54,11 +54,11 @@ class Memory(Protocol):
 
 
 class Pointer(NamedTuple):
-    """In floats. A kernel may reach backwards from `offset`, but stays within `count` of `start`."""
+    """In floats. A kernel may reach backwards from `offset`, but stays within `size` of `start`."""
 
     memory: Any
     start: int
-    count: int
+    size: int
     offset: int
 
 

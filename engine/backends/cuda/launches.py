@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from cuda.bindings import driver as api
@@ -58,7 +58,8 @@ class Graph:
         self._arguments = [_Arguments(each) for each in calls]
         functions = [card.function(each.kernel) for each in calls]
         card.enter()
-        graph, before = call(api.cuGraphCreate, 0), []
+        graph = call(api.cuGraphCreate, 0)
+        before: list[Any] = []
         card.release_with(self, api.cuGraphDestroy, graph)
         for each, function, arguments in zip(calls, functions, self._arguments, strict=True):
             node = api.CUDA_KERNEL_NODE_PARAMS()

@@ -53,7 +53,7 @@ class _Checked:
     """A pointer that cannot leave its buffer."""
 
     def __init__(self, pointer: Pointer, kind: Kind) -> None:
-        values = pointer.memory.values[pointer.start : pointer.start + pointer.count].view(_ELEMENTS[kind])
+        values = pointer.memory.values[pointer.start : pointer.start + pointer.size].view(_ELEMENTS[kind])
         self.values, self.offset = values if kind == "Floats" else values.data, pointer.offset
 
     def __getitem__(self, index: int) -> Any:
@@ -111,7 +111,7 @@ class Simulator:
         try:
             for kernel, blocks, arguments in calls:
                 values = [
-                    _Checked(each, kind) if isinstance(each, Pointer) else _NAMES[kind](each)  # type: ignore[operator]
+                    _Checked(each, kind) if isinstance(each, Pointer) else _NAMES[kind](each)
                     for kind, each in zip(kernel.kinds, arguments, strict=True)
                 ]
                 _simulated(kernel)[blocks, kernel.threads](*values)

@@ -190,3 +190,16 @@ def test_without_mpi4py_the_message_says_what_to_install(folder):
     (folder / "mpi4py.py").write_text("raise ImportError")
     error = blobwire("train", "--solver", "any", status=1, PMI_SIZE="2", PYTHONPATH=str(folder)).stderr
     assert 'pip install "blobwire[mpi]"' in error
+
+
+def test_ranks_that_another_mpi_started_do_not_each_train_alone(folder):
+    error = blobwire("train", "--solver", "any", status=1, OMPI_COMM_WORLD_SIZE="2").stderr
+    assert "cannot find each other" in error
+
+
+@pytest.mark.slow
+def test_a_rank_without_a_gpu_is_an_error(folder, start, monkeypatch):
+    pytest.importorskip("numba_cuda")
+    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
+    write(folder, batch=2)
+    assert "Rank 1: -gpu 0 names fewer" in finish(start("--solver", write_solver(folder), "-gpu", 0), fails=True)

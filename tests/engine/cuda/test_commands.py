@@ -30,7 +30,7 @@ def forward(y, x, gain):
 def backward(dx, dgain, dy, x, y, gain):
     for i in range(x.size):
         dx[i] = gain[0] * dy[i]
-        dgain[0] += dy[i] * (x[i] + y[i] / gain[0]) / 2
+        dgain[0] += dy[i] * (x[i] + x[i] - y[i] / gain[0])
 
 class Gain(CustomLayer):
     def setup(self, bottom, top):

@@ -78,6 +78,11 @@ def _table(operand: int, *parts: Sequence[Axis]) -> Raw:
     return Raw(table, "Integers")
 
 
+def _take_operand(draft: Draft, name: str, tensor: Tensor, table: Raw) -> None:
+    draft.takes(**{name: tensor})
+    draft.takes(**{f"{name}_table": table})
+
+
 def product_launches(limits: Limits, result: Result, a: Tensor, b: Tensor) -> list[Launch]:
     """The sum of a * b along the axes where the output has stride 0. All tensors have one shape."""
     axes = Axes.of(a, b, result)
@@ -99,10 +104,11 @@ def product_launches(limits: Limits, result: Result, a: Tensor, b: Tensor) -> li
     for number, (name, tensor, lines) in enumerate([("a", a, axes.rows), ("b", b, axes.columns)]):
         is_deep = int(closeness(axes.depth, number) < closeness(lines, number))
         table = _table(number, axes.groups, lines, axes.depth)
-        draft.takes(**{name: tensor, f"{name}_table": table, f"{name}_runs_deep": is_deep})
+        _take_operand(draft, name, tensor, table)
+        draft.takes(**{f"{name}_runs_deep": is_deep})
     for number, tensor in enumerate(result.tensors):
         table = _table(2 + number, axes.groups, axes.rows, axes.columns)
-        draft.takes(**{f"c{number}": tensor, f"c{number}_table": table})
+        _take_operand(draft, f"c{number}", tensor, table)
     write_product(draft, tiling.rows, tiling.columns, (groups, column_tiles, row_tiles), result)
     blocks = groups * column_tiles * row_tiles, pieces
     return [draft.launch([result.output], [a, b, *result.addends], blocks), *rest]

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from numba import cuda
-from numpy import float32
+from numpy import float32, ndarray
 
 from blobwire.engine import Blob, CustomLayer, GpuBlob
 
 
 @cuda.jit
-def mix(result, a, b, scale):
+def mix(result: ndarray, a: ndarray, b: ndarray, scale: float) -> None:
     index = cuda.grid(1)
     if index < result.size:
         result[index] = scale * (a[index] + b[index])
 
 
 @cuda.jit
-def scaled(result, source, scale):
+def scaled(result: ndarray, source: ndarray, scale: float) -> None:
     index = cuda.grid(1)
     if index < result.size:
         result[index] = scale * source[index]
