@@ -24,6 +24,7 @@ from .rows import FieldRow, adder_row, fold_row, heading_row
 
 _FOLDER_FIELDS = ("caffe.DataParameter.source", "caffe.ImageDataParameter.root_folder")
 _IMPLIED = {f"caffe.ConvolutionParameter.{name}": value for name, value in (("stride", 1), ("pad", 0), ("dilation", 1))}
+_MOST_SPARE = 100
 _NO_HELP = "Point at a field to read about it. A dot marks those that are set; the others show their default."
 
 
@@ -33,13 +34,15 @@ class Form(Panel):
         self.model = model
         self.open_folds: set[str] = set()
         self._widgets: dict[Item, QWidget] = {}
+        self._spare: dict[Item, QWidget] = {}  # making rows takes longer than all the rest of an edit
         self._refusal: str | None = None
         self.header, self._lines = column(), column(spacing=3)
         body = QWidget()
         self.page = column(self.header, self._lines, STRETCH, margin=6, spacing=2)
         body.setLayout(self.page)
         self.page.setVerticalSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)  # or new lines flash by squashed
-        self.scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroller.setWidget(body)
         self.help = label(_NO_HELP, "footer", wrap=True)
@@ -115,16 +118,11 @@ class Form(Panel):
 
     def _lay_out(self, items: list[Item]) -> None:
         old = self._widgets
-        self._widgets = {item: old.pop(item, None) or self._make(item) for item in items}
+        self._widgets = {item: old.pop(item) if item in old else self._make(item) for item in items}
         if old:
             self.help.setText(_NO_HELP)
-        for widget in old.values():
-            widget.blockSignals(True)
-            if isinstance(widget, FieldRow):
-                widget.control.blockSignals(True)  # hiding takes its focus, which must not commit to another layer
-            self._lines.removeWidget(widget)
-            widget.hide()
-            widget.deleteLater()
+        for item, widget in old.items():
+            self._put_away(item, widget)
         for position, widget in enumerate(self._widgets.values()):
             if self._lines.indexOf(widget) != position:
                 self._lines.removeWidget(widget)
@@ -141,7 +139,20 @@ class Form(Panel):
         for first, second in itertools.pairwise(stops):
             QWidget.setTabOrder(first, second)
 
+    def _put_away(self, item: Item, widget: QWidget) -> None:
+        if isinstance(widget, FieldRow) and widget.focusWidget() is None and len(self._spare) < _MOST_SPARE:
+            self._spare[item] = widget
+        else:
+            widget.blockSignals(True)
+            if isinstance(widget, FieldRow):
+                widget.control.blockSignals(True)  # hiding takes its focus, which must not commit to another layer
+            widget.deleteLater()
+        self._lines.removeWidget(widget)
+        widget.hide()
+
     def _make(self, item: Item) -> QWidget:
+        if item in self._spare:
+            return self._spare.pop(item)
         match item:
             case Heading():
                 return heading_row(item, partial(self.write, item.path, None, False))
@@ -152,6 +163,7 @@ class Form(Panel):
         commit = partial(self._commit, item)
         row = FieldRow(item, self.control(item, commit), partial(commit, None) if self.is_clearable(item) else None)
         row.pointed_at.connect(self._explain)
+        row.message.fix_chosen.connect(self.model.apply_fix)
         return row
 
     def _commit(self, entry: Entry, value: Any, merge: bool = False) -> None:

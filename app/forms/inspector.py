@@ -13,12 +13,13 @@ from ...proto.legacy_text import upgraded_document
 from ...proto.messages import LayerParameter, NetParameter, NetStateRule, ParamSpec
 from ...proto.syntax import FieldPath, Node
 from ..widgets.appearance import theme
-from ..widgets.parts import label, restyle, tooltip
+from ..widgets.parts import label, tooltip
 from ..widgets.quantities import milliseconds, short_bytes, short_count
 from .controls import MIXED, Commit, Control, Segments
 from .costs import CostTable, Times, costs_of
 from .form import Form, is_about
 from .outline import Entry, Heading, Item, Outline, entry, fork_items, title_of
+from .rows import ProblemNote
 
 _FIELDS = LayerParameter.DESCRIPTOR.fields_by_name
 _BLOCKS = [name for name in _FIELDS if name.endswith("_param")]
@@ -33,7 +34,8 @@ class Inspector(Form):
         self.table = CostTable(model)
         self.page.insertWidget(2, self.table, 100)
         self.title, self.about = label(role="title"), label(role="muted", wrap=True)
-        self.costs, self.trouble = label(wrap=True), label(wrap=True)
+        self.costs, self.trouble = label(wrap=True), ProblemNote()
+        self.trouble.fix_chosen.connect(model.apply_fix)
         self.header.setContentsMargins(12, 4, 8, 6)
         self.header.setSpacing(4)
         for part in (self.title, self.about, self.costs, self.trouble):
@@ -89,9 +91,7 @@ class Inspector(Form):
             self.table.fill(self.times)
         rows = self.rows
         unplaced = [each for each in self.problems() if not any(is_about(each, path) for path in rows)][:3]
-        self.trouble.setText("\n".join(problem.message for problem in unplaced))
-        self.trouble.setVisible(bool(unplaced))
-        restyle(self.trouble, "role", unplaced[0].severity.value if unplaced else "")
+        self.trouble.show_problems(unplaced)
 
     def _costs(self) -> str:
         reports = [report for layer in self.model.selection if (report := self.model.layer_report(layer))]

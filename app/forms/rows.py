@@ -1,11 +1,12 @@
 """The lines of a form: a field with its label and marks, a heading, a link or a fold."""
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from ...engine.problems import Problem, Severity
 from ..widgets.appearance import theme
@@ -15,6 +16,31 @@ from .outline import Adder, Entry, Fold, Heading
 
 _INDENT = 12
 _LABEL_CHARACTERS = 19
+
+
+class ProblemNote(QLabel):
+    """A problem's sentence, with its fix as a link."""
+
+    fix_chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.setMinimumWidth(1)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self._problems: Sequence[Problem] = ()
+        self.linkActivated.connect(lambda number: self.fix_chosen.emit(self._problems[int(number)]))
+
+    def show_problems(self, problems: Sequence[Problem]) -> None:
+        self._problems, lines = problems, []
+        for number, each in enumerate(problems):
+            style = f'style="color: {theme().accent}"'
+            link = f' <a href="{number}" {style}>{html.escape(each.fix.label)}</a>' if each.fix else ""
+            lines.append(
+                f'<span style="color: {theme().severity(each.severity)}">{html.escape(each.message)}</span>{link}'
+            )
+        self.setText("<br>".join(lines))
+        self.setHidden(not problems)
 
 
 class FieldRow(QWidget):
@@ -36,7 +62,7 @@ class FieldRow(QWidget):
         policy = self.clear_button.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.clear_button.setSizePolicy(policy)
-        self.message = label(wrap=True)
+        self.message = ProblemNote()
         self.message.setContentsMargins(_INDENT * (entry.depth + 1), 0, 20, 2)
         line = row(_INDENT * (entry.depth + 1), self._label, control, self.clear_button, spacing=2)
         line.setStretchFactor(control, 1)
@@ -53,9 +79,7 @@ class FieldRow(QWidget):
         self.update()
 
     def show_problem(self, problem: Problem | None) -> None:
-        self.message.setVisible(problem is not None)
-        self.message.setText(problem.message if problem else "")
-        restyle(self.message, "role", problem.severity.value if problem else "")
+        self.message.show_problems([problem] if problem else [])
         restyle(self.control, "wrong", problem is not None and problem.severity is Severity.ERROR)
 
     def paintEvent(self, event: QPaintEvent) -> None:

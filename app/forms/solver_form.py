@@ -6,6 +6,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from ...engine.problems import Problem
+from ...engine.solver_checks import POLICY_SETTINGS
 from ...engine.update_rules import RULES
 from ...proto.messages import SolverParameter
 from ...proto.syntax import FieldPath, Node
@@ -19,16 +20,8 @@ _SECTIONS = {
     "Testing": ("test_iter", "test_interval"),
     "Log and snapshots": ("display", "snapshot", "snapshot_prefix"),
 }
-_POLICY_SETTINGS = {
-    "step": ("gamma", "stepsize"),
-    "multistep": ("gamma", "stepvalue"),
-    "exp": ("gamma",),
-    "inv": ("gamma", "power"),
-    "poly": ("power",),
-    "sigmoid": ("gamma", "stepsize"),
-}
 _CONDITIONAL = {
-    name for names in (*_POLICY_SETTINGS.values(), *(rule.settings for rule in RULES.values())) for name in names
+    name for names in (*POLICY_SETTINGS.values(), *(rule.settings for rule in RULES.values())) for name in names
 }
 _OTHERS = [
     field
@@ -53,7 +46,7 @@ class SolverForm(Form):
     def items(self, outline: Outline) -> list[Item]:
         settings = self.model.solver.message
         rule = RULES.get(settings.type)
-        unused = _CONDITIONAL.difference(rule.settings if rule else (), _POLICY_SETTINGS.get(settings.lr_policy, ()))
+        unused = _CONDITIONAL.difference(rule.settings if rule else (), POLICY_SETTINGS.get(settings.lr_policy, ()))
         items: list[Item] = []
         for title, names in _SECTIONS.items():
             items.append(Heading(title))

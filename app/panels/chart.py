@@ -109,7 +109,7 @@ class Chart(QWidget):
 
     def _set_limits(self, end: int, low: float, high: float) -> None:
         if self.is_logarithmic:
-            step = math.ceil((high - low) / 5) or 1
+            step: float = math.ceil((high - low) / 5) or 1
         else:
             low = min(low, 0 if self._starts_at_zero else high - abs(high) / 25)
             step = _round_step((high - low or 1) / 4)

@@ -156,7 +156,7 @@ class PadPanel(QWidget):
 
     def _if_current(self, receive: Callable[..., None]) -> Callable[[object], object]:
         subject = self._subject
-        return lambda result: subject == self._subject and receive(result)
+        return lambda result: receive(result) if subject == self._subject else False
 
     def _preview(self, pixels: np.ndarray) -> None:
         if self.prediction is None:

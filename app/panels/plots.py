@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .chart import Chart
 
 Series = Mapping[str, tuple[ArrayLike, ArrayLike]]
+_IDLE = "Press Train (F5). Loss, accuracy and learning rate are plotted here as the net learns."
 _REDRAW_MS = 400  # every millisecond spent drawing is taken from training
 
 
@@ -36,7 +37,7 @@ class PlotsPanel(Panel):
         self.charts: dict[str, Chart] = {}
         self._max_iter = 0
         self.is_drawn = True
-        self._hint = hint("Press Train (F5). Loss, accuracy and learning rate are plotted here as the net learns.")
+        self._hint = hint(_IDLE)
         self._body = QWidget()
         self.setLayout(column(self._hint, self._body))
         self._pause = QTimer(self, singleShot=True, interval=_REDRAW_MS)
@@ -49,6 +50,9 @@ class PlotsPanel(Panel):
         self._max_iter = max_iter
         self._pause.stop()
         self._reset()
+
+    def expect(self, is_coming: bool) -> None:
+        self._hint.setText("Training is about to start…" if is_coming else _IDLE)
 
     def add(self, series: Series) -> None:
         is_first = "loss" in series and "loss" not in self.curves

@@ -25,7 +25,10 @@ class ProblemsPanel(Panel):
         super().__init__(model.report_changed)
         self.model = model
         self.shown: list[Problem] = []
-        self.table = QTreeWidget(rootIsDecorated=False, wordWrap=True, allColumnsShowFocus=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setWordWrap(True)
+        self.table.setAllColumnsShowFocus(True)
         self.table.setHeaderLabels(["Where", "Problem", "Line", "Fix"])
         header = self.table.header()
         header.setStretchLastSection(False)
@@ -55,8 +58,8 @@ class ProblemsPanel(Panel):
                 self.table.setItemWidget(item, 3, fix)
         if hidden := len(problems) - len(self.shown):
             QTreeWidgetItem(self.table, ["", f"There are {hidden:,} more."]).setDisabled(True)
-        if self.shown and current >= 0 and (item := self.table.topLevelItem(min(current, len(self.shown) - 1))):
-            self.table.setCurrentItem(item)
+        if self.shown and current >= 0 and (near := self.table.topLevelItem(min(current, len(self.shown) - 1))):
+            self.table.setCurrentItem(near)
         show_either(self.table, self._hint, bool(problems))
         self.setFocusProxy(self.table if problems else self._hint)
         if had_focus:

@@ -120,7 +120,7 @@ _SERVE = Job(lambda: None)
 def wait_for(is_done: Callable[[], bool]) -> None:
     """Keep painting and receiving results, but take no input, until something has happened."""
     loop, timer = QEventLoop(), QTimer(interval=10)
-    timer.timeout.connect(lambda: is_done() and loop.quit())
+    timer.timeout.connect(lambda: loop.quit() if is_done() else None)
     timer.start()
     QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
     while not is_done():

@@ -54,7 +54,11 @@ class Appearance(QObject):
         self.theme = self._wanted()
         self._apply()
         for window in QApplication.topLevelWidgets():
-            for target in (*window.findChildren(QAction), *window.findChildren(QAbstractButton)):
+            targets: list[QAction | QAbstractButton] = [
+                *window.findChildren(QAction),
+                *window.findChildren(QAbstractButton),
+            ]
+            for target in targets:
                 if themed := target.property("themed_icon"):
                     target.setIcon(icon(*themed))
         self.changed.emit()

@@ -50,7 +50,8 @@ def restyle(widget: QWidget, name: str, value: object) -> None:
 
 def tool_button(text: str, run: Callable[[], object], icon: str = "", role: str = "") -> QToolButton:
     """With an icon and no role, the text is only its tooltip."""
-    button = QToolButton(text=text.replace("&", "&&"))
+    button = QToolButton()
+    button.setText(text.replace("&", "&&"))
     button.setProperty("role", role)
     button.clicked.connect(lambda: run())
     if icon:

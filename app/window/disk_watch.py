@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -47,14 +48,9 @@ class DiskWatch(QObject):
         except BlobwireError:
             return []
         names = [path.name if path else "" for path in (project.net_path, project.solver_path)]
-        changed = [new.text != old.text for new, old in zip(on_disk, workspace.on_disk, strict=True)]
-        clashes = [
-            name
-            for name, there, here, new, own in zip(
-                names, changed, workspace.edited, on_disk, workspace.contents, strict=True
-            )
-            if there and here and new.text != own.text
-        ]
+        changed = on_disk.differences(workspace.on_disk)
+        conditions = zip(changed, workspace.edited, on_disk.differences(workspace.contents), strict=True)
+        clashes = list(itertools.compress(names, map(all, conditions)))
         self.window.notices.dismiss(TOPIC)
         if clashes:
             text = f"{' and '.join(clashes)} changed on disk, and you have unsaved edits here."

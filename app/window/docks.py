@@ -1,6 +1,6 @@
 """Where the panels stand: the palette and the canvas above the bottom tabs, and the forms above the pad."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QTabWidget, QToolButton, QWidget
 
 from ..widgets.appearance import set_icon
@@ -30,7 +30,7 @@ class Docks(QSplitter):
         self.enlarge.setIconVisibleInMenu(False)
         self.enlarge.toggled.connect(self._resize_bottom)
         name_keys(self.enlarge)
-        button, corner = QToolButton(iconSize=QSize(14, 14)), QWidget()
+        button, corner = QToolButton(), QWidget()
         button.setDefaultAction(self.enlarge)
         button.setProperty("role", "fold")
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -51,7 +51,9 @@ class HelpCommands(QObject):
         editor.picker.choose("Find a command", choices, QPoint(editor.width() // 2 - 155, 0))
 
     def _show_keys(self) -> None:
-        table = QTreeWidget(headerHidden=True, columnCount=2, rootIsDecorated=False)
+        table = QTreeWidget(columnCount=2)
+        table.setHeaderHidden(True)
+        table.setRootIsDecorated(False)
         menus = {
             title: {name: _keys(each) for name, each in _commands(menu)} for title, menu in self.window.menus.items()
         }

@@ -176,7 +176,7 @@ class MainWindow(QMainWindow):
 
     def show_start_page(self) -> None:
         finish_typing()
-        self.start_page.fill(self.workspace.project and self.workspace.project.name)
+        self.start_page.fill(self.workspace.project.name if self.workspace.project else None)
         self._turn_to(self.start_page)
         self.start_page.setFocus()
 

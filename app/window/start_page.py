@@ -49,15 +49,17 @@ class StartPage(QScrollArea):
             links.append(tool_button(f"Back to {self._fitted(open_name, 90)}", self.left.emit, "arrow-left", "link"))
         recent = [self._recent(path) for path in recent_paths()]
         logo = QLabel(pixmap=self.windowIcon().pixmap(36))
-        return column(
+        side = column(
             row(logo, label("Blobwire", "display"), STRETCH, spacing=10),
             label("Draw, train and try Caffe networks.", "muted", wrap=True),
             12,
             *links,
-            *([18, label("Recent", "heading"), 4, *recent] if recent else []),
-            STRETCH,
             spacing=3,
         )
+        if recent:
+            side.addLayout(column(18, label("Recent", "heading"), 4, *recent, spacing=3))
+        side.addStretch(1)
+        return side
 
     def _fitted(self, text: str, margin: int) -> str:
         return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _SIDE_WIDTH - margin)

@@ -30,12 +30,10 @@ class Toolbar(QToolBar):
 
     def add_menu(self, menu: QMenu, about: str) -> QToolButton:
         """A button that drops the menu down. Its text and icon are the caller's to set."""
-        button = QToolButton(iconSize=self.iconSize(), popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        button = self._plain("menu")
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         button.setMenu(menu)
         button.setToolTip(about)
-        button.setProperty("role", "menu")
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.add(button)
         return button
 
@@ -45,8 +43,13 @@ class Toolbar(QToolBar):
 
     def _button(self, action: QAction, role: str = "") -> QToolButton:
         name_keys(action)
-        button = self.buttons[action] = QToolButton(iconSize=self.iconSize())
+        button = self.buttons[action] = self._plain(role)
         button.setDefaultAction(action)
+        return button
+
+    def _plain(self, role: str) -> QToolButton:
+        button = QToolButton()
+        button.setIconSize(self.iconSize())
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         button.setProperty("role", role)
         if role:

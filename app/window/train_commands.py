@@ -79,6 +79,7 @@ class TrainCommands(QObject):
 
     def _enable(self) -> None:
         state = self.training.state
+        self.window.plots.expect(state is State.STARTING)
         self.train.setText("&Resume" if state is State.PAUSED else "&Train")
         self.train.setEnabled(state is State.PAUSED or (state is State.IDLE and self.window.is_editing))
         self.pause.setEnabled(state in (State.RUNNING, State.PAUSED))

@@ -22,6 +22,10 @@ class Contents(NamedTuple):
     net: NetDocument
     solver: SolverDocument
 
+    def differences(self, other: "Contents") -> list[bool]:
+        """Whether the nets' texts differ, and whether the solvers' do."""
+        return [self.net.text != other.net.text, self.solver.text != other.solver.text]
+
 
 class Workspace(QObject):
     opened = Signal()  # another project, also after Save As
@@ -54,7 +58,7 @@ class Workspace(QObject):
     @property
     def edited(self) -> list[bool]:
         """Whether the net, and whether the solver, has unsaved changes."""
-        return [now.text != saved.text for now, saved in zip(self.contents, self._saved, strict=True)]
+        return self.contents.differences(self._saved)
 
     @property
     def is_modified(self) -> bool:

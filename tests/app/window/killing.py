@@ -1,5 +1,6 @@
-"""Kills windows that edit, autosave and save without rest: killing.py PROJECT KILLS. Prints how many offered edits.
+"""Kills windows that edit, autosave and save without rest: PROJECT KILLS are its arguments.
 
+It prints how many of them were offered edits.
 Each is forked from this process, which has done the slow importing and never starts Qt.
 """
 

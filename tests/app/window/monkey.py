@@ -39,7 +39,7 @@ VALUES = [
     '"',
     "a b",
 ]
-TEXTS = ["}", "{", '"', "\n", "#", "layer {", "top: ", 'type: "ReLU"', "num_", "7", " ", "pool\n", "conv\n", "\\", ":"]
+TEXTS = ["}", "{", '"', "\n", "#", "la\n", "to\n", "nu", "7", " ", "po\n", "re\n", "\\", ":"]
 KEYS = ["Esc", "Tab", "Return", "Space", "Backspace", "Del", "Up", "Down", "Left", "Right", "Ctrl+Up", "Home", "End"]
 SPARED = ("Quit", "Get ", "Show Project Folder", "System", "Light", "Dark")  # they leave, fetch, or only take time
 

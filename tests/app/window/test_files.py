@@ -88,9 +88,9 @@ def test_a_bare_prototxt_is_laid_out_and_saved_with_no_litter(user, tmp_path):
 
 def test_a_file_that_cannot_be_opened_leaves_the_open_one_alone(user, tmp_path):
     edit(user)
-    (path := tmp_path / "weights.caffemodel").write_bytes(b"\n\x05LeNet\0\0")
+    (path := tmp_path / "weights.bin").write_bytes(b"\n\x05LeNet\0\0")
     user.drop_file(path, user.view.viewport())
-    assert "weights.caffemodel" in user.notices and "binary" in user.notices
+    assert "weights.bin" in user.notices and "binary" in user.notices
     assert "num_output: 7" in user.model.net.text
 
 

@@ -116,3 +116,26 @@ def test_a_problem_is_listed_leads_to_its_field_and_is_fixed_with_one_click(user
     assert user.model.problems == []
     user.press("Ctrl+Z")
     assert user.model.problems == [problem]
+
+
+def test_a_fields_problem_has_its_fix_beside_it(user):
+    field = ("convolution_param", "kernel_size")
+    user.select("conv2")
+    user.fill(*field, 40)
+    note = user.window.inspector.rows[field].message
+    user.window.inspector.scroller.ensureWidgetVisible(note)
+    last_line = note.height() - note.fontMetrics().height() // 2 - 2
+    for x in range(15, note.width(), 15):  # wherever the words have wrapped to
+        if user.model.problems:
+            user.click(note, QPoint(x, last_line))
+    assert user.model.problems == [] and not note.isVisible()
+
+
+def test_with_no_selection_a_table_gives_each_layers_costs(user):
+    table = user.window.inspector.table
+    header, rows = table.header(), table.model()
+    user.click(header.viewport(), QPoint(header.sectionViewportPosition(2) + 20, 8))
+    # 50 filters of 20 x 5 x 5, at 8 x 8 places in each of 64 images
+    assert [rows.index(0, column).data() for column in range(4)] == ["conv2", "25,050", "102 M", "800 KB"]
+    user.click(table.viewport(), table.visualRect(rows.index(0, 0)).center())
+    assert user.model.selection == (user.layer("conv2"),) and not table.isVisible()

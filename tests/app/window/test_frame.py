@@ -31,6 +31,23 @@ def test_it_fits_a_small_screen_on_every_tab(user):
     assert window.minimumSizeHint().width() <= 1280 and window.minimumSizeHint().height() <= 680
 
 
+def test_a_command_is_found_by_its_name(user):
+    user.press("F3")
+    user.type("left to\n")
+    assert user.window.editor.commands.sideways.isChecked()
+
+
+def test_the_bottom_panel_grows_for_a_tab_that_needs_room_and_shrinks_again(user):
+    bottom = user.window.bottom
+    usual = bottom.height()
+    user.press("Ctrl+Alt+0")
+    assert bottom.height() > 2 * usual
+    user.press("Ctrl+6")
+    assert bottom.height() == usual
+    user.press("Ctrl+M")
+    assert bottom.height() > 2 * usual
+
+
 def test_theme_and_layout_are_remembered(user, open_window, project):
     user.press("Ctrl+Alt+D", "F9", "Ctrl+Shift+M")
     user.window.docks.side.setSizes([200, 400])

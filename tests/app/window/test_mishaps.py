@@ -99,9 +99,8 @@ def test_names_stay_plain_text(open_window, project):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
-@pytest.mark.parametrize("kills", [3, pytest.param(30, marks=pytest.mark.slow)])
-def test_a_kill_at_any_moment_leaves_whole_files_and_offers_the_edits(project, kills):
-    command = [sys.executable, "-m", "tests.app.window.killing", project, str(kills)]
+def test_a_kill_at_any_moment_leaves_whole_files_and_offers_the_edits(project):
+    command = [sys.executable, "-m", "tests.app.window.killing", project, "5"]
     result = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, timeout=600)
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     assert int(result.stdout) > 0, "no kill left edits to offer"

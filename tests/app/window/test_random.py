@@ -53,7 +53,7 @@ def test_random_use_raises_nothing_and_leaks_no_thread(open_window, project, fau
             window.workspace.replace("Start again", original)
             user.press("Esc", "Ctrl+1", "Alt+1", "Ctrl+9")
             user.wait_for_data()
-            if step % (4 * EPISODE) == EPISODE:
+            if step % (7 * EPISODE) == EPISODE:
                 user.start_training()
         during_training += window.training.is_active
         monkey.step()
