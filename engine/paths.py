@@ -14,7 +14,14 @@ def _candidates(path: str | Path, folder: Path | None) -> list[Path]:
     given = Path(path)
     if folder is None or given.is_absolute():
         return [given]
-    return [given, *(base / given for base in (folder.absolute(), *folder.absolute().parents))]
+    bases = folder.absolute(), *folder.absolute().parents
+    own = [base / given for base in bases]
+    # Projects give their data the same names, so from inside one, another would silently get the wrong files.
+    return [*own, given] if _is_project(Path()) and any(map(_is_project, bases)) else [given, *own]
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / "runs").is_dir() and (folder / "net.prototxt").is_file()
 
 
 def find_input(path: str | Path, folder: Path | None) -> Path:

@@ -41,5 +41,5 @@ def given_transform(options: Namespace) -> TransformationParameter:
         try:
             changes.mean_value.extend([float(value) for value in options.mean.split(",")])
         except ValueError:
-            changes.mean_file = options.mean
+            changes.mean_file = str(path.absolute()) if (path := Path(options.mean)).exists() else options.mean
     return changes
