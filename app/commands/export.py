@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ...engine.export import FORMATS, export_model
+from ...engine.export import FORMATS, Format, export_model
 from ..flags import FlagParser
 from ..terminal import placing_problems
 from ._trained import add_trained_flags, given_labels, given_transform, model_and_weights
@@ -18,7 +18,7 @@ def add_flags(parser: FlagParser) -> None:
 
 def run(options: Namespace) -> None:
     model, weights = model_and_weights(options)
-    kind = options.format or ("onnx" if options.output.suffix.lower() == ".onnx" else "caffe")
+    kind: Format = options.format or ("onnx" if options.output.suffix.lower() == ".onnx" else "caffe")
     with placing_problems(model):
         report = export_model(
             model, weights, options.output, kind,

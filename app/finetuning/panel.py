@@ -23,6 +23,7 @@ _EMPTY = (
 
 
 class FineTunePanel(Panel):
+    wants_room = True
     freeze_asked = Signal(object, bool)  # a match, and whether to freeze it
 
     def __init__(self, source: StartingWeights, model: EditorModel, commands: Sequence[QAction]) -> None:
@@ -31,7 +32,10 @@ class FineTunePanel(Panel):
         self.matches: list[Match] = []
         self.summary, self.hint = label(role="muted"), hint(_EMPTY)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, accessibleName="Layers with weights")
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
+        self.table.setAccessibleName("Layers with weights")
         self.table.setHeaderLabels([table.TITLES[0], "Frozen", *table.TITLES[1:]])
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         heading = row(4, self.summary, margin=4, spacing=4)

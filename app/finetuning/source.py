@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.finetuning import matching
 from ...engine.finetuning.matching import Entry, Match, Status
+from ...engine.project import RUNS_FOLDER
 from ..training.threads import Job, wait_for
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class StartingWeights(QObject):
         return {layer.id: layer.message.name for layer in self.model.net.layers}
 
     def _start_project(self) -> None:
-        self._names, self.path = {self._folder / "runs": self._present_names()}, None
+        self._names, self.path = {self._folder / RUNS_FOLDER: self._present_names()}, None
         self._follow_solver()
 
     def _note_run(self) -> None:

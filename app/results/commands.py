@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QFileDialog
 
 from ...engine.data.progress import Progress
 from ...engine.net import Net
+from ...engine.recognition.classifier import Classifier
 from ...engine.results import Evaluation, Trained, evaluate
-from ...engine.results.files import POLL_SECONDS, Answer, FileWatch, classify_files, save_answers
+from ...engine.results.files import POLL_SECONDS, Answer, FileWatch, classify_files, save_answers, short_rows
 from ...engine.results.tables import save_tables
 from ...proto.errors import BlobwireError
 from ..panels.pad import PICTURE_FILTERS
@@ -122,12 +123,15 @@ class ResultsCommands(QObject):
             self._classify([name])
 
     def _classify(self, names: list[str]) -> None:
-        if names:
-            classifier, paths = self.recognizer.classifier, [Path(name) for name in names]
-            self._run(CLASSIFYING, lambda progress: classify_files(classifier(), paths, progress), self._show_answers)
+        def work(classifier: Callable[[], Classifier], progress: Progress) -> tuple[list[Answer], Sequence[tuple]]:
+            answers = classify_files(classifier(), map(Path, names), progress)
+            return answers, short_rows(answers)
 
-    def _show_answers(self, answers: list[Answer]) -> None:
-        self.panel.show_answers(answers)
+        if names:
+            self._run(CLASSIFYING, partial(work, self.recognizer.classifier), lambda found: self._show_answers(*found))
+
+    def _show_answers(self, answers: list[Answer], rows: Sequence[tuple]) -> None:
+        self.panel.show_answers(answers, rows)
         self.panel.turn_to(Page.FILES)
         if len(answers) == 1:
             self.window.pad.open_picture(answers[0].path)
@@ -153,6 +157,7 @@ class ResultsCommands(QObject):
 
     def _save(self) -> None:
         window, shown = self.window, self._shown
+        save: Callable[[Path], object]
         if isinstance(shown, Evaluation):
             name = ask_where(window, "Name a new folder for the tables", "results")
             save = partial(save_tables, shown)

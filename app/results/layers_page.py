@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from ...canvas.graph import layer_class
@@ -41,6 +41,8 @@ class _Part(QWidget):
         heading.setStretchFactor(self.caption, 1)
         self.setLayout(layout := column(heading, self.view, *below, spacing=4))
         layout.setStretchFactor(self.view, 2)
+        for part in below:
+            layout.setStretchFactor(part, 1)
 
     def show_sheet(self, sheet: Sheet) -> None:
         self.view.show_tiles(*sheet)
@@ -55,10 +57,12 @@ class LayersPage(Panel):
         self._looker: Looker | None = None
         self._layers: list[LayerParameter] = []
         self._sample: Subject | None = None  # shown until the pad changes
-        self.list, self.histograms = QListWidget(accessibleName="Layers"), Histograms()
+        self.list, self.histograms = QListWidget(), Histograms()
         self.overlays = Segments(OVERLAYS, 1)
         self.activations, self.filters = _Part("Activations"), _Part("Filters", self.histograms)
         self.picture = _Part("Answer", self.overlays)
+        self.list.setAccessibleName("Layers")
+        self.list.setIconSize(QSize(16, 16))
         self.list.setFixedWidth(132)
         self.picture.setFixedWidth(max(self.overlays.sizeHint().width(), 190))
         self.setLayout(layout := row(self.list, self.activations, self.filters, self.picture, spacing=14))
@@ -115,7 +119,10 @@ class LayersPage(Panel):
 
     def _follow_pad(self) -> None:
         self._sample = None
-        (self._look_at_subject if self.isVisible() else self.invalidate)()
+        if self.isVisible():
+            self._look_at_subject()
+        else:
+            self.invalidate()
 
     def _look_again_soon(self) -> None:
         if self._looker and not self._rest.isActive():

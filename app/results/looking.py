@@ -44,7 +44,7 @@ class Looker:
         self._inspector: Inspector | None = None
 
     def seen(self, classifier: Classifier, subject: Subject, layer: LayerParameter, kind: str) -> Seen:
-        self._inspector, start = self._inspector or Inspector(classifier), time.thread_time()
+        self._inspector, start = self._inspector or Inspector(classifier, self.trained.device), time.thread_time()
         found = self._inspector.inspect(subject(classifier), layer.name, gradients=kind != OVERLAYS[0])
         label, probabilities, image = found.prediction
         activations = Sheet([], "This layer plays no part in the answer.")
@@ -71,5 +71,5 @@ class Looker:
 
 def _sheet(tiles: Tiles, shape: str) -> Sheet:
     part = f"the first {len(tiles.pixels):,} of {tiles.total:,}" * (tiles.total > len(tiles.pixels))
-    text = ", ".join(filter(None, (shape, f"{tiles.low:.2g} to {tiles.high:.2g}", part)))
+    text = "  ·  ".join(filter(None, (shape, f"{tiles.low:.2g} to {tiles.high:.2g}", part)))
     return Sheet([as_image(pixels) for pixels in tiles.pixels], text)

@@ -73,7 +73,8 @@ class ConfusionMatrix(QTableView):
     chosen = Signal(int, int)  # a label and an answer
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, cornerButtonEnabled=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, cornerButtonEnabled=False)
+        self.setTabKeyNavigation(False)
         self._cells = _Cells(self)
         self.setModel(self._cells)
         self.setItemDelegate(_Shading(self))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from ...engine.results.pictures import Histogram
 from ..widgets.appearance import theme
 
-_GAP, _MOST_ZOOM = 2, 28
+_GAP, _MOST_ZOOM = 3, 28
 _ALIGN = Qt.AlignmentFlag
 
 
@@ -56,7 +56,7 @@ class Histograms(QWidget):
         self.histograms: Sequence[tuple[str, Histogram]] = ()
         self.setAccessibleName("Histograms of the weights")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMaximumHeight(110)
+        self.setMaximumHeight(90)
 
     def show_histograms(self, histograms: Sequence[tuple[str, Histogram]]) -> None:
         self.histograms = histograms[:2]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
@@ -89,11 +88,9 @@ class ResultsPanel(Panel):
             self.scores.show_evaluation(self.evaluation)
         self._show_page()
 
-    def show_answers(self, answers: list[Answer]) -> None:
+    def show_answers(self, answers: list[Answer], rows: Sequence[Sequence[object]] = ()) -> None:
         self.answers = answers
         if answers:
-            folder = os.path.commonpath([answer.path.parent for answer in answers])
-            rows = [(str(x.path)[len(folder) :].lstrip(os.sep), x.error or x.name, x.probability) for x in answers]
             self.files.show_rows(rows)
         self._show_page()
 

@@ -21,6 +21,7 @@ class Segments(QWidget):
             button.setAutoExclusive(True)
             button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._buttons[current].setChecked(True)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setLayout(row(*self._buttons, spacing=2))
 
     def choose(self, position: int) -> None:

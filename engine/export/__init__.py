@@ -53,11 +53,11 @@ def export_model(
         labels = labels or deployment.class_names
         progress("Writing and trying the export", 0, 0)
         if format == "caffe":
-            return write_bundle(deployment, output, labels)
+            return write_bundle(deployment, output, labels, progress)
         from .onnx_file import write_onnx
 
         files.make_folder(output.parent)
-        return write_onnx(deployment, output, labels)
+        return write_onnx(deployment, output, labels, progress)
 
 
 def _check_onnx_target(path: Path) -> None:

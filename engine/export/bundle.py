@@ -15,6 +15,7 @@ from ...proto.messages import TEST, LayerParameter, NetParameter, Transformation
 from ..analysis import analyse
 from ..data.database import new_folder
 from ..data.mean import write_mean
+from ..data.progress import Progress
 from ..net import Net
 from ..own_files import write_json
 from ..problems import Problem, Severity, format_shape
@@ -31,7 +32,7 @@ FORMAT = 1
 _ONLY_FOR_TRAINING = ("param", "include", "exclude", "loss_weight", "propagate_down", "blobs", "transform_param")
 
 
-def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | None) -> Report:
+def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | None, progress: Progress) -> Report:
     net, definition = deployment.net, _for_caffe(deployment)
     with _filling(path) as folder:
         files.write_bytes(folder / DEPLOY, prototxt.format_message(definition).encode())
@@ -46,6 +47,7 @@ def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | Non
             lines = "".join(" ".join(name.split()) + "\n" for name in names)
             files.write_bytes(folder / LABELS, lines.encode(errors="replace"))
         difference = _try(deployment, folder)
+        progress("Finishing", 0, 0)  # the last chance to cancel
     inputs, outputs = (
         [f"{name}: float32, {format_shape(net.blobs[name].shape)}" for name in names]
         for names in (net.inputs, deployment.outputs)
@@ -77,7 +79,7 @@ def _for_caffe(deployment: Deployment) -> NetParameter:
     definition = NetParameter(name=deployment.net.name, layer=deployment.net.definition.layer)
     for layer in definition.layer:
         for name in _ONLY_FOR_TRAINING:
-            layer.ClearField(name)  # type: ignore[arg-type]
+            layer.ClearField(name)
         for block, settings in layer.ListFields():
             if block.message_type and layer.type != "DummyData" and not block.is_repeated:
                 for field, _ in settings.ListFields():
@@ -127,7 +129,9 @@ def _write_preprocessing(deployment: Deployment, preprocessing: Preprocessing, f
         "crop": [(stored[1] - height) // 2, (stored[2] - width) // 2, height, width],
     }
     write_json(folder / PREPROCESSING, FORMAT, {"input": first, **steps, "output": deployment.outputs[-1]})
-    transform = TransformationParameter(mean_file=MEAN, scale=transformer.scale, crop_size=transformer.crop or None)
+    transform = TransformationParameter(
+        mean_file=MEAN, scale=float(transformer.scale), crop_size=transformer.crop or None
+    )
     return NetParameter(layer=[LayerParameter(name=first, type="Data", transform_param=transform)])
 
 

@@ -14,6 +14,7 @@ import onnxruntime
 from ...proto import files
 from ...proto.errors import BlobwireError
 from ..buffer import Shape
+from ..data.progress import Progress
 from ..graph import Link, Node
 from ..net import Net
 from .comparison import compare, probe_pictures, probe_values
@@ -31,7 +32,7 @@ _AXIS_NAMES = {0: "batch", 2: "height", 3: "width"}
 Shapes = dict[str, Shape]
 
 
-def write_onnx(deployment: Deployment, path: Path, labels: Sequence[str] | None) -> Report:
+def write_onnx(deployment: Deployment, path: Path, labels: Sequence[str] | None, progress: Progress) -> Report:
     net = deployment.net
     if unknown := [node for node in net.nodes if not node.layer.is_input and node.layer.spec.type not in WRITERS]:
         raise BlobwireError("\n".join(_refusal(node, "ONNX has no such operation") for node in unknown))
@@ -47,6 +48,7 @@ def write_onnx(deployment: Deployment, path: Path, labels: Sequence[str] | None)
         temporary.write_bytes(model.SerializeToString())
         _try(deployment, translation.with_every_blob(), translation.blobs, trials[:1])
         difference = _try(deployment, str(temporary), {name: name for name in deployment.outputs}, trials)
+        progress("Finishing", 0, 0)  # the last chance to cancel
     notes = []
     if any(node.layer.state() is not None for node in net.nodes):
         notes.append("Each call starts from a zero state. To carry the state over, set expose_hidden.")

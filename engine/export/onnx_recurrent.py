@@ -53,10 +53,10 @@ def _unroll(step: Step, count: int, advance: Advance) -> list[str]:
     recalled = step.op("MatMul", step.op("Mul", states[0], flag), step.weights[2 + has_static].T)
     outputs = advance(graph, step.op("Add", given, recalled), states, flag)
     outputs.append(step.op("Identity", outputs[0]))
-    ports = (
+    taken, made = (
         [onnx.helper.make_tensor_value_info(name, FLOAT, [None] * 2) for name in side] for side in (inputs, outputs)
     )
-    body, graph.nodes = onnx.helper.make_graph(graph.nodes, graph.name(f"{graph.scope}/body"), *ports), outside
+    body, graph.nodes = onnx.helper.make_graph(graph.nodes, graph.name(f"{graph.scope}/body"), taken, made), outside
 
     *last, hidden = graph.many("Scan", [*first, gates, flags], count + 1, body=body, num_scan_inputs=2)
     return [hidden, *(step.op("Unsqueeze", state, integers(0)) for state in last[:exposed])]

@@ -48,7 +48,7 @@ def replace_head(net: NetDocument, classes: int, stored: Collection[str] = ()) -
     for layer_id in find_heads(net):
         layer, index = net.layer(layer_id), net.index[layer_id]
         name = unused_name(f"{layer.name}_new", {*stored, *(each.name for each in net.message.layer)})
-        changes = [(layer_id, ("name",), name), (layer_id, (_block(layer), "num_output"), classes)]
+        changes: list[Change] = [(layer_id, ("name",), name), (layer_id, (_block(layer), "num_output"), classes)]
         changes += [(layer_id, ("param", position, "name"), None) for position in range(len(layer.param))]
         net = freeze(net.set_in_layers(changes + _random_filler(layer_id, layer)), {layer_id: 0}, frozen=False)
         net = net.remove_layers([layer_id]).insert_layers(index, [net.layer_text(layer_id)])

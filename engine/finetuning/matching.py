@@ -132,10 +132,13 @@ def write_fitted(source: Path, matches: Sequence[Match], folder: Path) -> Path:
     ):
         content: binary.Parts = [LayerParameter(name=name).SerializeToString()]
         for blob in stored[position].blobs:
-            wire = [blob.SerializeToString()] if isinstance(blob, BlobProto) else binary.blob_parts(blob)
-            content += binary.field_parts(LayerParameter, "blobs", wire)
+            content += binary.field_parts(LayerParameter, "blobs", _wire_form(blob))
         parts += binary.field_parts(NetParameter, "layer", content)
     files.make_folder(folder / WEIGHTS_FOLDER)
     paths = (folder / WEIGHTS_FOLDER / f"fitted_{number}.caffemodel" for number in count(1))
     binary.write_parts(path := next(path for path in paths if not path.exists()), parts)
     return path
+
+
+def _wire_form(blob: Stored) -> binary.Parts:
+    return [blob.SerializeToString()] if isinstance(blob, BlobProto) else binary.blob_parts(blob)

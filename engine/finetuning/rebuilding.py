@@ -28,7 +28,7 @@ def rebuild(
     source = next((layer for layer in layers if picture in layer.top and is_source(layer)), LayerParameter())
     for layer in layers:
         for field in ("blobs", "phase", "include", "exclude"):
-            layer.ClearField(field)  # type: ignore[arg-type]
+            layer.ClearField(field)
         if layer.HasField("batch_norm_param") and not layer.batch_norm_param.use_global_stats:
             layer.batch_norm_param.ClearField("use_global_stats")  # the training net's `false` would spoil answers
     if source.type == "Input" and not any(map(is_loss, layers)):

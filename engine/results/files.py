@@ -1,5 +1,6 @@
 """Classifying many picture files, or one again and again."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,12 @@ def classify_files(classifier: Classifier, paths: Iterable[Path], progress: Prog
         except BlobwireError as error:
             answers.append(Answer(path, "", None, str(error)))
     return answers
+
+
+def short_rows(answers: Sequence[Answer]) -> list[tuple[str, str, float | None]]:
+    """For a table: each file's name below the folder that all share, its answer or its error, and the probability."""
+    folder = os.path.commonpath([*{each.path.parent for each in answers}]) if answers else ""
+    return [(str(x.path)[len(folder) :].lstrip(os.sep), x.error or x.name, x.probability) for x in answers]
 
 
 def save_answers(answers: Sequence[Answer], path: Path) -> None:

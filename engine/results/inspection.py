@@ -22,8 +22,8 @@ class Inspection(NamedTuple):
 class Inspector:
     """Runs the classifier's net once more, on the same weights, with every layer's output kept."""
 
-    def __init__(self, classifier: Classifier) -> None:
-        self.classifier = classifier
+    def __init__(self, classifier: Classifier, device: str = "cpu") -> None:
+        self.classifier, self._device = classifier, device
         self._nets: dict[bool, Net] = {}
 
     def inspect(self, prediction: Prediction, layer: str, *, gradients: bool = True) -> Inspection:
@@ -31,18 +31,18 @@ class Inspector:
         net, first = self._net(gradients), self.classifier.net
         net.forward({net.inputs[0]: first.blobs[first.inputs[0]].data_buffer.read()})
         node = next((node for node in reversed(net.nodes) if node.name == layer), None)
-        activations = node and _sample(node.tops[0].data.read()).copy()
+        activations = _sample(node.tops[0].data.read()).copy() if node else None
         if not gradients:
             return Inspection(prediction, activations, None, None)
         self._send_back(net, prediction.label)
         saliency = _unit(np.abs(net.blobs[net.inputs[0]].diff_buffer.read()[0]).max(axis=0))
-        return Inspection(prediction, activations, saliency, node and _class_map(node))
+        return Inspection(prediction, activations, saliency, _class_map(node) if node else None)
 
     def _net(self, gradients: bool) -> Net:
         if gradients not in self._nets:
             model = self.classifier.net
             definition = NetParameter(layer=_unrolled(model.definition.layer), force_backward=gradients)
-            self._nets[gradients] = net = Net(definition, TEST, folder=model.folder)
+            self._nets[gradients] = net = Net(definition, TEST, folder=model.folder, device=self._device)
             net.share_with(model)
         return self._nets[gradients]
 

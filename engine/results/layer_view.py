@@ -28,6 +28,8 @@ def weights_of(trained: Trained, layer: LayerParameter, picture: Shape = ()) -> 
     parameters = [each for each in trained.parameters(layer.name) if each.size]
     if not parameters:
         return None
+    if layer.type == "InnerProduct":  # an old file gives them four axes
+        parameters = [each.reshape(each.shape[position - 2 :]) for position, each in enumerate(parameters[:2])]
     reads_picture = layer.bottom[:1] == source_layer(prediction_layers(trained.definition)).top[:1]
     filters = filter_tiles(parameters[0], picture if reads_picture else ())
     return Weights(filters, [(_title(layer, n, each), histogram(each)) for n, each in enumerate(parameters)])

@@ -10,7 +10,7 @@ from PIL import Image
 MOST_TILES = 512
 _BINS = 61
 _MOST_COUNTED = 1 << 20  # values in a histogram; of more, an even sample is taken
-_MOST_SIDE = 512  # of a tile; a larger one is thinned out
+_MOST_SIDE = 1024  # of a tile; a larger one is thinned out
 _NEGATIVE_TO_POSITIVE = ((30, 90, 200), (245, 245, 245), (205, 45, 35))
 _COLD_TO_HOT = ((10, 5, 35), (120, 30, 110), (235, 95, 40), (252, 250, 170))
 
@@ -31,9 +31,9 @@ class Histogram(NamedTuple):
 
 
 def histogram(values: np.ndarray) -> Histogram:
-    flat = np.nan_to_num(values.ravel()[:: -(-values.size // _MOST_COUNTED) | 1].astype(np.float64), posinf=0, neginf=0)
-    flat = flat if flat.size else np.zeros(1)
-    counts, edges = np.histogram(flat, _BINS)
+    flat = _finite(values.ravel()[:: -(-values.size // _MOST_COUNTED) | 1]).astype(np.float64)
+    margin = 0 if np.ptp(flat) else abs(flat[0]) or 1
+    counts, edges = np.histogram(flat, _BINS, (flat.min() - margin, flat.max() + margin))
     return Histogram(counts, float(edges[0]), float(edges[-1]), float(flat.mean()), float(flat.std()))
 
 
@@ -42,14 +42,12 @@ def filter_tiles(weights: np.ndarray, reads: Sequence[int] = ()) -> Tiles:
 
     Filters of a colour picture are in colour. Others are blue below 0 and red above, with their channels side by side.
     """
-    if weights.ndim == 4 and weights.shape[:2] == (1, 1) and weights[0, 0].size > 121:  # an old file's matrix
-        weights = weights[0, 0]
     if reads and weights.ndim == 2 and weights.shape[1] == math.prod(reads):
         weights = weights.reshape(-1, *reads)
-    if weights.ndim != 4 or weights[0, 0].size == 1:
+    if weights.ndim != 4 or (weights[0, 0].size == 1 and not reads):
         weights = np.atleast_2d(weights.squeeze())
         weights = weights.reshape(1, 1, len(weights), -1)
-    shown = np.nan_to_num(_thinned(weights[:MOST_TILES]), posinf=0, neginf=0)
+    shown = _finite(_thinned(weights[:MOST_TILES]))
     scaled = 0.5 + shown / (2 * np.abs(shown).max(initial=0) or 1)
     if reads and shown.shape[1] == 3:
         pixels = (255 * np.moveaxis(scaled[:, ::-1], 1, -1)).astype(np.uint8)
@@ -60,11 +58,12 @@ def filter_tiles(weights: np.ndarray, reads: Sequence[int] = ()) -> Tiles:
 
 def activation_tiles(values: np.ndarray) -> Tiles:
     """A tile for each channel, all on one scale. Values without a height and a width share one tile, row by row."""
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    values = _finite(values)
+    low, high = float(values.min()), float(values.max())
     if values.ndim != 3 or values[0].size == 1:
         width = values.size if values.size <= 32 else math.ceil(math.sqrt(2 * values.size))
         values = np.pad(values.ravel(), (0, -values.size % width)).reshape(1, -1, width)
-    shown = np.nan_to_num(_thinned(values[:MOST_TILES]), posinf=0, neginf=0)
+    shown = _thinned(values[:MOST_TILES])
     scaled = shown / (np.abs(shown).max() or 1)
     pixels = _coloured(scaled, _COLD_TO_HOT) if low >= 0 else _coloured(0.5 + scaled / 2, _NEGATIVE_TO_POSITIVE)
     return Tiles(pixels, len(values), low, high)
@@ -76,8 +75,8 @@ def overlay(picture: np.ndarray, heat: np.ndarray, side: int = 256) -> np.ndarra
     size = picture.shape[1] * zoom, picture.shape[0] * zoom
     grey = np.asarray(Image.fromarray(picture).convert("L").resize(size, Image.Resampling.NEAREST))[..., None]
     smooth = np.asarray(Image.fromarray(heat.astype(np.float32)).resize(size, Image.Resampling.BICUBIC)).clip(0, 1)
-    cover = 0.35 + 0.5 * smooth[..., None]
-    return (grey * 0.8 * (1 - cover) + _coloured(smooth, _COLD_TO_HOT) * cover).astype(np.uint8)
+    cover = 0.1 + 0.8 * smooth[..., None]
+    return (grey * 0.9 * (1 - cover) + _coloured(smooth, _COLD_TO_HOT) * cover).astype(np.uint8)
 
 
 def sheet(tiles: Tiles, side: int = 1024) -> np.ndarray:
@@ -88,6 +87,10 @@ def sheet(tiles: Tiles, side: int = 1024) -> np.ndarray:
     large = tiles.pixels.repeat(zoom, axis=1).repeat(zoom, axis=2)
     framed = np.pad(large, ((0, -count % columns), (2, 2), (2, 2), (0, 0)), constant_values=255)
     return np.vstack([np.hstack(list(framed[start : start + columns])) for start in range(0, count, columns)])
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values, posinf=0, neginf=0)
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from blobwire.engine import Net
 from blobwire.engine.data.images import resize_image
 from blobwire.engine.data.mean import write_mean
+from blobwire.engine.data.progress import Cancelled
 from blobwire.engine.export import export_model, onnx_layers
 from blobwire.engine.recognition.classifier import Classifier
 from blobwire.proto import prototxt
@@ -48,6 +49,15 @@ def picture_net(request, tmp_path):
 
 def listed(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def photographs(folder):
+    """JPEG files with their colour at half size, as most are. One is to be turned."""
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    for name, size, exif in (("even", (10, 12), b""), ("odd", (21, 9), b""), ("turned", (33, 16), turned)):
+        Image.fromarray(pixels(*size, 3)).save(folder / f"{name}.jpg", subsampling=2, exif=exif)
+    return sorted(folder.glob("*.jpg"))
 
 
 def classified(text, folder, files):
@@ -95,6 +105,7 @@ def in_caffe(caffe_bin, bundle, files):
 @pytest.mark.caffe
 def test_a_bundle_runs_in_real_caffe(picture_net, export, tmp_path, caffe_bin):
     (text, files), names = picture_net, ["a cat", "猫", "c"]
+    files += photographs(tmp_path)
     rows = in_caffe(caffe_bin, export(text, "bundle", labels=names).path, files)
     for row, file, expected in zip(rows, files, classified(text, tmp_path, files), strict=True):
         assert row[:3] == [str(file), str(expected.argmax()), names[expected.argmax()]]
@@ -178,6 +189,17 @@ def test_a_wrong_bundle_is_caught_and_leaves_nothing(export, tmp_path, monkeypat
             export(data("db", "mean_value: 100 scale: 0.002") + HEAD, name)
     assert listed(tmp_path) == ["db", "empty", "net.caffemodel"]
     assert not listed(tmp_path / "empty")
+
+
+@pytest.mark.parametrize("name", ["bundle", "net.onnx"])
+def test_an_export_that_is_cancelled_at_its_end_leaves_nothing(name, export, tmp_path):
+    def cancel(stage, done, total):
+        if stage == "Finishing":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        export(inputs(x=(2, 3)) + dense("x", "y"), name, progress=cancel)
+    assert listed(tmp_path) == ["net.caffemodel"]
 
 
 def test_nothing_else_is_overwritten(export, tmp_path):

@@ -1,6 +1,5 @@
 """Public models, through the real command."""
 
-
 import numpy as np
 import pytest
 
