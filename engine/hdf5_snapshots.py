@@ -113,7 +113,7 @@ def read_state(path: Path) -> SolverState:
 
 def write_state(path: Path, state: SolverState, history: Sequence[Buffer]) -> None:
     with _writing(path) as file:
-        file["iter"], file["current_step"] = np.int32([state.iter]), np.int32([state.current_step])
+        file["iter"], file["current_step"] = np.array([[state.iter], [state.current_step]], np.int32)
         name = state.learned_net.encode()
         file["learned_net"] = np.array(name, f"S{len(name) + 1}")  # Caffe reads up to a zero byte
         group = file.create_group("history")

@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
     for name in names:
         settings = options.settings or layer_types()[name].telling_settings()  # type: ignore[attr-defined]
         results = check_gradients(_net_around(name, settings, options), phase=options.phase)
-        for line in results or ["It has no gradient to check."]:
+        for line in [*map(str, results)] or ["It has no gradient to check."]:
             print(f"{name}{f' ({settings})' * bool(settings)}: {line}")
         passed &= all(result.passed for result in results)
     return int(not passed)

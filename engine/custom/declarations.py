@@ -47,7 +47,8 @@ class Declaration:
 
 
 def body_of_class(layer: type[CustomLayer]) -> Body:
-    values, annotations = {}, {}
+    values: dict[str, Any] = {}
+    annotations = {}
     for base in reversed([base for base in layer.__mro__ if base not in CustomLayer.__mro__]):
         values.update(vars(base))
         for name, kind in inspect.get_annotations(base).items() if issubclass(base, CustomLayer) else ():

@@ -105,4 +105,4 @@ def crop(top_from: Top, top_to: Top) -> Top:
     if (offsets < -1e-9).any() or not np.allclose(offsets, offsets.round()):
         raise AssertionError(f"The offsets would be {offsets}, but must be whole and not negative.")
     settings = {"axis": 2 if axis is None else axis + 1, "offset": [round(offset) for offset in offsets.tolist()]}
-    return layers.Crop(top_from, top_to, crop_param=settings)  # type: ignore[no-any-return]
+    return layers.Crop(top_from, top_to, crop_param=settings)

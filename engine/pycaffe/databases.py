@@ -52,9 +52,8 @@ class Reader:
 def reading(path: Path) -> Iterator[Reader]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("database_child.py")), str(path)]
     # In a session of its own, it outlives a Ctrl+C that the script survives.
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-    try:
-        yield Reader(path, child)
-    finally:
-        child.kill()
-        child.communicate()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as child:
+        try:
+            yield Reader(path, child)
+        finally:
+            child.kill()

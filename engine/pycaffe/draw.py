@@ -57,7 +57,8 @@ def get_pydot_graph(
     """Layers as boxes and blobs as octagons. This alone needs pydot."""
     import pydot
 
-    graph, blobs = pydot.Dot(graph_type="digraph", rankdir=rankdir), {}
+    graph = pydot.Dot(graph_type="digraph", rankdir=rankdir)
+    blobs: dict[str, Any] = {}
     for index, layer in enumerate(_shown(caffe_net, phase).layer):
         graph.add_node(box := pydot.Node(f"layer{index}", label=f"{layer.name} ({layer.type})", shape="box"))
         for name in (name for name in (*layer.bottom, *layer.top) if name not in blobs):

@@ -15,7 +15,7 @@ from .proto import caffe_pb2 as caffe_pb2
 from .resizing import resize as resize
 from .resizing import resize_image as resize_image
 
-_LUMINANCE = np.float32([0.2125, 0.7154, 0.0721])
+_LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)
 
 
 def blobproto_to_array(blob: BlobProto, return_diff: bool = False) -> np.ndarray:

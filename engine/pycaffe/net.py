@@ -113,9 +113,11 @@ class Net:
         """Run the layers from `start` to `end`, and return live views of the outputs and of `blobs`."""
         first, last = self._position(start, 0), self._position(end, len(self.layers) - 1)
         self._fill(inputs, "inputs", lambda blob: blob.data)
+        names = [*(self.outputs if end is None else self.top_names[end]), *(blobs or ())]
+        for name in names:
+            self.blobs[name].data_buffer.pin()  # or the next call would have to plan again
         self._forward(first, last)
-        names = self.outputs if end is None else self.top_names[end]
-        return {name: self.blobs[name].data for name in (*names, *(blobs or ()))}
+        return {name: self.blobs[name].data for name in names}
 
     def backward(
         self, diffs: Iterable[str] | None = None, start: str | None = None, end: str | None = None, **outputs: ArrayLike

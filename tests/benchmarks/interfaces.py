@@ -2,16 +2,15 @@
 
 import re
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
 from blobwire.engine.project import create_project
-from tests.app.commands.running import COMMAND, set_solver
+from tests.app.commands.running import blobwire, set_solver
 
 ROUNDS = 3
-ITERATIONS = 600
-DISPLAY = 100
+ITERATIONS = 350
+DISPLAY = 50
 
 LIBRARY = (
     "import logging; from blobwire.engine import Solver; logging.basicConfig(level=logging.INFO)\n"
@@ -30,7 +29,7 @@ WAYS = {  # the arguments, and the share of the command's speed that is wanted
 
 def speeds(arguments, folder):
     """Iterations a second over each stretch, as the log gives them. The first two include starting up."""
-    log = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, text=True, check=True).stderr
+    log = blobwire(*arguments, cwd=folder).stderr
     return [float(speed) for speed in re.findall(r"\((\S+) iter/s", log)[2:]]
 
 
@@ -39,6 +38,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = create_project(Path(scratch, "lenet")).folder
         set_solver(folder, max_iter=ITERATIONS + 1, display=DISPLAY, test_interval=10**6, test_initialization=False)
+        set_solver(folder, random_seed=1)
         for _ in range(ROUNDS):
             for name, (arguments, _) in WAYS.items():
                 found[name] += speeds(arguments, folder)
