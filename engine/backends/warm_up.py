@@ -10,6 +10,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from ..formula import add, multiply, rectify
+from ..program import Program
+from ..tensor import Tensor
+from . import load_backend
 from .cache import cache_root
 
 # Layers of the usual kinds. Kernels do not depend on sizes, so these serve any others.
@@ -35,6 +39,17 @@ def _marker() -> Path:
     return cache_root() / f"filled-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
 
 
+def _small_steps() -> None:
+    """What the planner puts around a product at some sizes and not at others."""
+    ops, x, y = Program(), Tensor.new((2, 2)), Tensor.new((2, 2))
+    ops.copy(y, x)
+    ops.copy(y, x, accumulate=True)
+    ops.map(y, add, y, x)
+    ops.map(y, rectify, y)
+    ops.reduce(x[0], multiply, y, y)
+    load_backend("cpu").plan(ops.operations, {x.buffer}, fuse=False)
+
+
 def _jobs() -> Iterator[Callable[[], object]]:
     from ...proto.messages import NetParameter, SolverParameter
     from ...proto.prototxt import parse
@@ -50,6 +65,7 @@ def _jobs() -> Iterator[Callable[[], object]]:
     yield lambda: Net(net).evaluate()
     yield lambda: Solver(settings).step(2)
     yield lambda: Net(deploy_net("", prediction_layers(net), (1, 1, 28, 28))).evaluate()
+    yield _small_steps
     for kernel in all_kernels():
         yield partial(getattr, kernel, "address")
 

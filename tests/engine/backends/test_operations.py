@@ -135,7 +135,9 @@ def test_matrix_product_with_any_operand_transposed(seed):
     ops = Program()
     ops.matmul(c, *factors, tensor(bias) if has_bias else None, accumulate=adds)
     [result] = run(ops.operations, c)
-    assert_close(result.T if flips[0] else result, a.astype(np.float64) @ b + old * adds + bias * has_bias)
+    expected = a.astype(np.float64) @ b + old * adds + bias * has_bias
+    # Against the typical size of such a sum: the largest of a few may be near zero by chance.
+    np.testing.assert_allclose(result.T if flips[0] else result, expected, rtol=0, atol=2e-5 * depth**0.5)
 
 
 def sum_and_product(x, y, scale):
