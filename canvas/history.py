@@ -30,7 +30,7 @@ class Step(QUndoCommand):
     def __init__(
         self, label: str, before: Snapshot, after: Snapshot, show: Callable[[Snapshot], None], merge_key: Hashable
     ) -> None:
-        super().__init__(label)
+        super().__init__(label.replace("&", "&&").replace("<", "‹"))  # a menu and a tooltip show it, names and all
         self.before, self.after, self.show, self.merge_key = before, after, show, merge_key
 
     def id(self) -> int:

@@ -11,7 +11,7 @@ from ..proto.errors import BlobwireError
 from ..proto.legacy_text import upgraded_document
 from ..proto.limits import MAX_MISTAKES
 from ..proto.net_document import NetDocument
-from ..proto.syntax import plain_text
+from ..proto.tokens import plain_text
 from ..proto.values import Raw
 from .graph import Graph, Link, Port, graph_of, is_in_place
 from .naming import blob_names, layer_names, unique_name

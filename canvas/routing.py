@@ -119,7 +119,7 @@ class _Router:
         return {run for run in near if run.span.start[1] < y1 and run.span.end[1] > y0}
 
     def _cost(self, lane: float, span: Span, others: list[_Run]) -> float:
-        """The detour, for the other wires of the blob too since they will share the lane, and the crossings."""
+        """The mean detour, of the other wires of the blob too since they will share the lane, and the crossings."""
         (x0, y0), (x1, y1), blob = span
         siblings = [each for each in self.long_spans.get(blob, ())[:_MOST_SIBLINGS] if each != span]
         detour = sum(1.5 * abs(lane - each.start[0]) + abs(lane - each.end[0]) for each in (span, *siblings))
@@ -133,7 +133,7 @@ class _Router:
                 crossed[other] = _TWIST_COST
             elif before < 0 or after < 0:
                 crossed.setdefault(other, _CROSSING_COST)
-        return detour + sum(crossed.values())
+        return detour / (1 + len(siblings)) + sum(crossed.values())
 
     def _jog(self, blob: str, start: float, end: float, after: float, before: float, lateness: float) -> Jog:
         """A jog between two rows of nodes, clear of labels and arrows as far as there is room."""

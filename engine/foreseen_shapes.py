@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from ..proto.messages import LayerParameter
-from ..proto.syntax import Node, parse_block
+from ..proto.parser import parse_block
+from ..proto.syntax import Node
 from .buffer import Shape
 
 _KEEP_SHAPE = ("Normalize", "ReLU6", "ShuffleChannel")

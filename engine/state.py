@@ -24,4 +24,4 @@ def meets(state: NetState, rule: NetStateRule) -> bool:
 def is_included(layer: LayerParameter, state: NetState) -> bool:
     if layer.include:
         return any(meets(state, rule) for rule in layer.include)
-    return not any(meets(state, rule) for rule in layer.exclude)
+    return not layer.exclude or not any(meets(state, rule) for rule in layer.exclude)

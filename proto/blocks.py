@@ -11,8 +11,9 @@ from google.protobuf.message import Message
 from .errors import BlobwireError
 from .limits import MAX_LAYERS
 from .messages import LayerParameter, NetParameter, V1LayerParameter
+from .parser import parse_block
 from .reading import fill
-from .syntax import Flaw, Node, parse_block
+from .syntax import Flaw, Node
 
 _ids = count(1)
 _LAYER_START = re.compile(r"layers? *:? *\{")

@@ -16,7 +16,8 @@ from .field_edits import FieldEditor, Style, field_path
 from .files import PathLike, read_bytes, write_bytes
 from .limits import MAX_TEXT_BYTES
 from .messages import SolverParameter
-from .syntax import FieldPath, Flaw, Node, Repair, Splice, apply_splices, plain_text
+from .syntax import FieldPath, Flaw, Node, Repair, Splice, apply_splices
+from .tokens import plain_text
 from .upgrade import SOLVER_TYPES, upgrade_solver
 
 M = TypeVar("M", bound=Message)

@@ -9,7 +9,9 @@ from .custom_blocks import block_lines, holder_of, is_named_after
 from .field_edits import FieldEditor, Style
 from .limits import MAX_MISTAKES
 from .messages import LayerParameter, PoolingParameter
-from .syntax import STRING, FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt, parse_block
+from .parser import parse_block
+from .syntax import FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt
+from .tokens import STRING
 from .values import BadValue, Raw, closest, is_windows_path, quote, read_value
 
 _ANY_BOOL = PoolingParameter.DESCRIPTOR.fields_by_name["global_pooling"]

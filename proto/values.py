@@ -9,7 +9,8 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 
 from .errors import BlobwireError
-from .syntax import STRING, TOKEN, excerpt
+from .syntax import excerpt
+from .tokens import STRING, TOKEN
 
 Scalar = bool | int | float | str
 

@@ -9,7 +9,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from ...engine.layers import layer_types
 from ...proto.custom_blocks import fields_of
 from ...proto.field_help import field_help
-from ...proto.syntax import TOKEN
+from ...proto.tokens import TOKEN
 from ...proto.values import quote
 from ..forms.outline import choices_of
 

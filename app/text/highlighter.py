@@ -5,7 +5,7 @@ import re
 from PySide6.QtGui import QColor, QSyntaxHighlighter
 
 from ...engine.layer import Family
-from ...proto.syntax import STRING
+from ...proto.tokens import STRING
 from ..widgets.appearance import theme
 
 _PARTS = re.compile(

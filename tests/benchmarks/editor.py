@@ -42,9 +42,9 @@ def shown(change, clock):
     return clock() - begun
 
 
-def openings(window, text, folder, rounds):
+def openings(window, text, folder):
     """Every round has other names, so that nothing is remembered from the last."""
-    for number in range(rounds):
+    for number in range(3):
         path = folder / f"{number}.prototxt"
         path.write_text(text.replace("branch2", f"b{len(text) % 97}_{number}_"))
         yield lambda path=path: window.workspace.open(open_project(path))
@@ -82,10 +82,10 @@ def pans(window):
         yield f"pan at {name}", lambda: view.pan(next(steps))
 
 
-def measure(window, text, folder, rounds, clock):
-    times = {"open": statistics.median(shown(each, clock) for each in openings(window, text, folder, rounds))}
+def measure(window, text, folder, clock):
+    times = {"open": statistics.median(shown(each, clock) for each in openings(window, text, folder))}
     layers = len(window.model.net.layers)
-    for cases, repeats in ((edits, 2 * rounds + 1), (pans, 20)):
+    for cases, repeats in ((edits, 7), (pans, 20)):
         for name, change in cases(window):
             shown(lambda: None, clock)
             times[name] = statistics.median(shown(change, clock) for _ in range(repeats))
@@ -114,8 +114,8 @@ def main():
         window.resize(*WINDOW)
         window.start(RESNET.with_name("bvlc_lenet_deploy.prototxt"))
         shown(lambda: None, clock)
-        small = measure(window, text, Path(home), 3, clock)
-        report(small, measure(window, deeper(text, MORE_STAGES), Path(home), 1, clock))
+        small = measure(window, text, Path(home), clock)
+        report(small, measure(window, deeper(text, MORE_STAGES), Path(home), clock))
         window.shut_down()
 
 

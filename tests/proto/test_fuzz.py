@@ -11,7 +11,7 @@ from blobwire.proto.errors import BlobwireError
 from blobwire.proto.legacy_text import upgraded_document
 from blobwire.proto.messages import NetParameter
 from blobwire.proto.net_document import NetDocument
-from blobwire.proto.syntax import plain_text
+from blobwire.proto.tokens import plain_text
 from blobwire.resources import FOLDER
 
 LENET = (FOLDER / "templates/lenet/net.prototxt").read_text()
