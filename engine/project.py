@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -85,6 +86,8 @@ class Project:
             with new_folder(project.folder / DATA_FOLDER) as data:
                 hidden = shutil.ignore_patterns(".*")
                 shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, ignore=hidden, dirs_exist_ok=True)
+                for copy in (each for each in (data, *data.rglob("*")) if not each.is_symlink()):
+                    copy.chmod(copy.stat().st_mode | stat.S_IWUSR)  # the original may be read-only
         for file in layer_files(self.folder) if not self.is_bare else ():
             if file.parent.parent == self.folder:
                 files.make_folder(project.folder / file.parent.name)

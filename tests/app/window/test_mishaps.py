@@ -51,6 +51,14 @@ def test_a_project_that_was_moved_to_a_chinese_path_keeps_its_run_and_trains(use
     assert again.window.status.activity.text() == "Run 002 finished at iteration 2"
 
 
+def test_the_copy_of_a_read_only_project_can_be_written(user, project, tmp_path):
+    (project / "data").chmod(0o555)
+    with user.answering(tmp_path / "mine"):
+        user.press("Ctrl+Shift+S")
+    (project / "data").chmod(0o755)
+    assert (tmp_path / "mine/data").stat().st_mode & 0o777 == 0o755
+
+
 def test_a_project_that_vanishes_can_be_saved_elsewhere(user, project, tmp_path):
     user.set_solver(max_iter=7)
     project.rename(tmp_path / "gone")
