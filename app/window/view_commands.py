@@ -51,7 +51,8 @@ class ViewCommands(QObject):
     def _add_themes(self) -> None:
         menu, group = self.window.menus["View"].addMenu("&Theme"), QActionGroup(self)
         for choice, key in zip(CHOICES, "YLD", strict=True):
-            each = action(self.window, f"&{choice.title()}", partial(appearance().choose, choice), f"Ctrl+Alt+{key}")
+            keys = f"Ctrl+Alt+Shift+{key}"  # without Shift, Linux desktops take them to lock or show the desktop
+            each = action(self.window, f"&{choice.title()}", partial(appearance().choose, choice), keys)
             each.setCheckable(True)
             each.setChecked(choice == appearance().choice)
             menu.addAction(group.addAction(each))

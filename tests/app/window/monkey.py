@@ -180,7 +180,7 @@ class Monkey:
         settle()
 
     def change_theme(self):
-        self.user.press(self.chance.choice(["Ctrl+Alt+L", "Ctrl+Alt+D"]))
+        self.user.press(self.chance.choice(["Ctrl+Alt+Shift+L", "Ctrl+Alt+Shift+D"]))
 
 
 def _is_reachable(widget: QWidget):

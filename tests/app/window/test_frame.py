@@ -49,7 +49,7 @@ def test_the_bottom_panel_grows_for_a_tab_that_needs_room_and_shrinks_again(user
 
 
 def test_theme_and_layout_are_remembered(user, open_window, project):
-    user.press("Ctrl+Alt+D", "F9", "Ctrl+Shift+M")
+    user.press("Ctrl+Alt+Shift+D", "F9", "Ctrl+Shift+M")
     user.window.docks.side.setSizes([200, 400])
     share = user.window.pad.height() / user.window.docks.side.height()
     assert user.window.grab().toImage().pixelColor(700, 4).name() == DARK.window
