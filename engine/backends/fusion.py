@@ -108,6 +108,9 @@ class _Fuser:
 
     def _combined(self, product: Operation, consumer: Operation, others: list[Tensor]) -> list[Operation] | None:
         extras, result = self.extras.get(product, Extras()), product.outputs[0]
+        layouts = {tensor.buffer.channels_last for tensor in (result, *consumer.outputs, *others)}
+        if len(layouts) > 1 and result.shape != result.buffer.shape:
+            return None  # the product's view of an image may not exist in the other layout
         target = consumer.outputs[0].reshape(*result.shape)
         if is_map(consumer, identity, 1):
             pass

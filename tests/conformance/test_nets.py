@@ -143,6 +143,9 @@ NETS = {
     + layer("Eltwise", "x x", "y", "eltwise_param { operation: PROD }"),
     "image read by two kinds of layer": inputs(x=(2, 2, 4, 6)) + convolution("x", "a")
     + dense("a", "b", 3, "loss_weight: 1") + layer("Pooling", "a", "c", POOL) + dense("c", "d", 3, "loss_weight: 1"),
+    "image read by a convolution and a frozen product": inputs(x=(2, 4, 4, 6)) + convolution("x", "a")
+    + layer("ReLU", "a", "r") + convolution("r", "b", settings="loss_weight: 1")
+    + dense("r", "c", 3, "param { lr_mult: 0 } loss_weight: 1"),
     "Silence": PAIR + dense("x", "a", 8) + layer("Slice", "a", "y rest") + layer("Silence", "rest", "") + LOSS,
     "input_dim": 'input: "x" input_dim: [2, 3, 5, 4] input: "z" input_dim: [1, 1, 2, 2]' + convolution("x", "y"),
     "input_shape": 'input: ["x", "z"] input_shape { dim: [4, 3] } input_shape { dim: 2 }' + dense("x", "y"),
