@@ -12,7 +12,7 @@ from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
 from .update_rules import RULES
 
 _NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
-_POLICY_FIELDS = {
+POLICY_SETTINGS = {
     "fixed": (),
     "step": ("gamma", "stepsize"),
     "multistep": ("gamma", "stepvalue"),
@@ -122,8 +122,8 @@ def _policy(settings: SolverParameter) -> Iterator[Problem]:
 def _unused(settings: SolverParameter) -> Iterator[Problem]:
     given, policy = {described.name for described, _ in settings.ListFields()}, settings.lr_policy
     groups: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = []
-    if policy in _POLICY_FIELDS:
-        groups.append((f"The {policy} policy", ("gamma", "power", "stepsize", "stepvalue"), _POLICY_FIELDS[policy]))
+    if policy in POLICY_SETTINGS:
+        groups.append((f"The {policy} policy", ("gamma", "power", "stepsize", "stepvalue"), POLICY_SETTINGS[policy]))
     if settings.type in RULES:
         groups.append((settings.type, ("momentum2", "rms_decay", "delta"), RULES[settings.type].settings))
     for user, names, used in groups:

@@ -8,7 +8,7 @@ from ..layer import Family, Layer, Parameter, Ports, Variables
 from ..operations import Convolve, ConvolveBack, ConvolveFilters, Window
 from ..problems import LayerError, counted
 from ..program import Program
-from ..tensor import Tensor
+from ..tensor import Tensor, Variable
 from . import register
 from .windows import check_padded_size, convolution_window, convolved_sizes, describe_window, positions_arithmetic
 
@@ -18,6 +18,7 @@ class _Filtering(Layer):
     bottoms = Ports(("input",), more=True)
     tops = Ports(("output",), more=True)
     blocks = ("convolution_param",)
+    _is_transposed = False
 
     def _output_sizes(self, shape: Shape, axis: int, window: Window) -> Shape:
         raise NotImplementedError
@@ -62,9 +63,21 @@ class _Filtering(Layer):
     def _per_channel(self, bias: Tensor, output: Tensor) -> Tensor:
         return bias.reshape(-1, *[1] * (self._batch(output).ndim - 2))
 
-    def _bias_gradient(self, ops: Program, top_diff: Tensor) -> None:
-        if len(self.params) > 1 and self.params[1].wants_gradient:
-            ops.sum(self._per_channel(self.params[1].diff, top_diff), self._batch(top_diff), accumulate=True)
+    def _filtering(self, x: Variable) -> tuple[Window, int]:
+        return convolution_window(self, x.shape)[1], self.spec.convolution_param.group
+
+    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
+        filters, how = self.params[0], self._filtering(bottom[0])
+        for x, y in zip(bottom, top, strict=True):
+            values, gradient = self._batch(x.data), self._batch(y.diff)
+            if len(self.params) > 1 and self.params[1].wants_gradient:
+                ops.sum(self._per_channel(self.params[1].diff, y.diff), gradient, accumulate=True)
+            if filters.wants_gradient:
+                inputs = (gradient, values) if self._is_transposed else (values, gradient)
+                ops.add(ConvolveFilters((filters.diff,), inputs, *how, accumulate=True))
+            if x.wants_gradient:
+                reverse = Convolve if self._is_transposed else ConvolveBack
+                ops.add(reverse((self._batch(x.diff),), (gradient, filters.data), *how))
 
 
 @register
@@ -98,22 +111,10 @@ class Convolution(_Filtering):
         return self._multiply_adds(bottoms, tops[0])
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = self._filtering(bottom[0])
         for x, y in zip(bottom, top, strict=True):
             inputs = (self._batch(x.data), *(param.data for param in self.params))
             ops.add(Convolve((self._batch(y.data),), inputs, window, groups))
-
-    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
-        filters = self.params[0]
-        for x, y in zip(bottom, top, strict=True):
-            gradient = self._batch(y.diff)
-            self._bias_gradient(ops, y.diff)
-            if filters.wants_gradient:
-                inputs = (self._batch(x.data), gradient)
-                ops.add(ConvolveFilters((filters.diff,), inputs, window, groups, accumulate=True))
-            if x.wants_gradient:
-                ops.add(ConvolveBack((self._batch(x.diff),), (gradient, filters.data), window, groups))
 
 
 @register
@@ -125,6 +126,7 @@ class Deconvolution(_Filtering):
 
     type_name = "Deconvolution"
     short_name = "deconv"
+    _is_transposed = True
     starter = """
         convolution_param {
           num_output: 20 kernel_size: 4 stride: 2 pad: 1
@@ -155,21 +157,9 @@ class Deconvolution(_Filtering):
         return self._multiply_adds(bottoms, bottoms[0])
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
-        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
+        window, groups = self._filtering(bottom[0])
         for x, y in zip(bottom, top, strict=True):
             output = self._batch(y.data)
             ops.add(ConvolveBack((output,), (self._batch(x.data), self.params[0].data), window, groups))
             if len(self.params) > 1:
                 ops.copy(output, self._per_channel(self.params[1].data, y.data), accumulate=True)
-
-    def backward(self, ops: Program, top: Variables, bottom: Variables) -> None:
-        window, groups = convolution_window(self, bottom[0].shape)[1], self.spec.convolution_param.group
-        filters = self.params[0]
-        for x, y in zip(bottom, top, strict=True):
-            gradient = self._batch(y.diff)
-            self._bias_gradient(ops, y.diff)
-            if filters.wants_gradient:
-                inputs = (gradient, self._batch(x.data))
-                ops.add(ConvolveFilters((filters.diff,), inputs, window, groups, accumulate=True))
-            if x.wants_gradient:
-                ops.add(Convolve((self._batch(x.diff),), (gradient, filters.data), window, groups))
