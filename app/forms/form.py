@@ -8,7 +8,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 from PySide6.QtCore import Qt, SignalInstance
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QFocusEvent
 from PySide6.QtWidgets import QFileDialog, QLayout, QLineEdit, QScrollArea, QWidget
 
 from ...canvas.model import EditorModel
@@ -115,6 +115,10 @@ class Form(Panel):
                 self.scroller.ensureWidgetVisible(row)
                 row.control.setFocus(Qt.FocusReason.TabFocusReason)
                 return
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """The panel's shortcut leads to its first field."""
+        self.reveal(next(iter(self.rows), ()))
 
     def _lay_out(self, items: list[Item]) -> None:
         old = self._widgets

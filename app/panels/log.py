@@ -21,6 +21,7 @@ class LogPanel(Panel):
         self.view.setFont(code_font())
         self._hint = hint("Press Train (F5). The log appears here, and is also saved in the run's folder.")
         self.setLayout(column(self._hint, self.view))
+        self.setFocusProxy(self.view)
 
     def clear(self) -> None:
         self._unshown.clear()

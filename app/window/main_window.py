@@ -2,26 +2,25 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
 
 from ...canvas.editor import NetEditor
 from ...engine.backends.devices import solver_device
-from ...engine.problems import Problem, Severity
 from ..forms.inspector import Inspector
 from ..forms.solver_form import SolverForm
 from ..panels.log import LogPanel
 from ..panels.pad import PadPanel, is_picture
 from ..panels.palette import Palette
 from ..panels.plots import PlotsPanel
-from ..panels.problems import SEVERITY_ICONS, ProblemsPanel
+from ..panels.problems import ProblemsPanel
 from ..text.panes import NetText, SolverText
 from ..training.control import Training
 from ..training.kernels import KernelCache
 from ..training.recognizer import Recognizer
 from ..training.threads import Worker
-from ..widgets.appearance import appearance, icon, theme
+from ..widgets.appearance import appearance
 from ..widgets.notices import Notices
 from ..widgets.parts import action, add_actions, column, dropped_paths, finish_typing
 from .consent import Consent
@@ -29,6 +28,7 @@ from .device_menu import DeviceMenu
 from .docks import Docks
 from .features import FEATURES
 from .file_commands import FileCommands
+from .panel_links import PanelLinks
 from .readiness import Readiness
 from .start_page import StartPage
 from .status_bar import StatusBar
@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        appearance().changed.connect(self._follow_theme)
+        appearance()  # the style is set before there are widgets to restyle
         self.workspace = Workspace(self)
         self.model = self.workspace.model
         self.engine = Worker(self, "engine")  # for everything that runs a net
@@ -70,8 +70,10 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self._is_closed = False
         self._build_panels()
-        self._connect()
+        self.workspace.opened.connect(self._start_project)
+        self.workspace.changed.connect(self._show_title)
 
+        self.links = PanelLinks(self)
         self.readiness = Readiness(self)
         self.files = FileCommands(self)
         self.toolbar.add(self.files.new, self.files.open, self.files.save, None)
@@ -83,10 +85,10 @@ class MainWindow(QMainWindow):
         self.features = {feature: feature(self) for feature in FEATURES}
         add_actions(self.menus["File"], [None, self.files.quit])
         self.bottom.tabBar().moveTab(self.bottom.indexOf(self.log), self.bottom.count() - 1)
+        self.start_page.left.connect(self.show_editor)
         self.start_page.template_chosen.connect(self.files.create)
         self.start_page.path_chosen.connect(self.files.open_path)
         self.start_page.browse_chosen.connect(self.files.open.trigger)
-        self._follow_theme()
         self._show_title()
 
     def _build_panels(self) -> None:
@@ -113,17 +115,6 @@ class MainWindow(QMainWindow):
         centre.setLayout(layout := column(self.notices, self._pages, spacing=0))
         layout.setStretchFactor(self._pages, 1)
         self.setCentralWidget(centre)
-
-    def _connect(self) -> None:
-        self.workspace.opened.connect(self._start_project)
-        self.workspace.changed.connect(self._show_title)
-        self.start_page.left.connect(self.show_editor)
-        self.model.report_changed.connect(self._count_problems)
-        self.model.selection_changed.connect(self._follow_selection)
-        self.editor.layer_activated.connect(self._edit_layer)
-        self.problems.chosen.connect(self.go_to)
-        self.forms.currentChanged.connect(self._make_room_for_text)
-        self.pad.loading.connect(lambda: self.show_panel(self.pad))
 
     def start(self, path: Path | None) -> None:
         self.files.open_first(path and path.absolute())
@@ -154,25 +145,6 @@ class MainWindow(QMainWindow):
     def say(self, text: str) -> None:
         """Something that needs no answer, and may be missed. Anything else goes to `notices`."""
         self.status.showMessage(text, _MESSAGE_MS)
-
-    def go_to(self, problem: Problem) -> None:
-        """Show the field that a problem is about, or its line if no field of a form stands for it."""
-        if problem not in self.model.problems:
-            self.show_panel(self.problems)
-            return
-        layer = self.model.layer_of(problem)
-        if not problem.in_solver:
-            self.model.select([] if layer is None else [layer])
-        if layer is not None:
-            self.editor.reveal(layer)
-        form, text = (self.solver_form, self.solver_text) if problem.in_solver else (self.inspector, self.net_text)
-        diagnostic = text.diagnostic_of(problem)
-        if not text.isVisible() and not diagnostic:
-            self.show_panel(form)
-            form.reveal(problem.field)
-        elif problem.line:
-            self.show_panel(text)
-            text.go_to(problem.line, diagnostic.span.column if diagnostic else 1)
 
     def show_start_page(self) -> None:
         finish_typing()
@@ -212,37 +184,6 @@ class MainWindow(QMainWindow):
         project = self.workspace.project
         self.setWindowTitle(f"{project.name.replace('[*]', '[*][*]')}[*] – Blobwire" if project else "Blobwire")
         self.setWindowModified(self.workspace.is_modified)
-
-    def _count_problems(self) -> None:
-        problems, tab = self.model.problems, self.bottom.indexOf(self.problems)
-        worst = next((severity for severity in Severity if any(p.severity is severity for p in problems)), None)
-        self.bottom.setTabText(tab, f"Problems ({len(problems):,})" if problems else "Problems")
-        self.bottom.setTabIcon(tab, icon(SEVERITY_ICONS[worst], theme().severity(worst)) if worst else QIcon())
-
-    def _follow_selection(self) -> None:
-        if self.model.selection and self.forms.currentWidget() is self.solver_form:
-            self.forms.setCurrentWidget(self.inspector)
-
-    def _make_room_for_text(self) -> None:
-        self.pad.setHidden(self.forms.currentWidget() in (self.net_text, self.solver_text))
-
-    def _edit_layer(self) -> None:
-        if self.net_text.isVisible():
-            self.net_text.setFocus()
-        else:
-            self.show_panel(self.inspector)
-            self.inspector.reveal_main_field()
-
-    def _follow_theme(self) -> None:
-        self.editor.set_theme(theme())
-        self._count_problems()
-
-    def changeEvent(self, event: QEvent) -> None:
-        """Coming back from another program, the user may have made the database that was missing."""
-        is_back = event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()
-        if is_back and any(problem.severity is Severity.ERROR for problem in self.model.problems):
-            self.model.refresh_facts()
-        super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_paths(event.mimeData()):

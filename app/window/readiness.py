@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QEvent, QObject
 
 from ...engine.problems import Problem, Severity, counted
 
@@ -24,6 +24,14 @@ class Readiness(QObject):
         self._verb, self._with_solver = "", True
         self.model.report_changed.connect(self._follow)
         window.page_changed.connect(partial(window.notices.dismiss, TOPIC))
+        window.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Coming back from another program, the user may have made the database that was missing."""
+        is_back = event.type() == QEvent.Type.WindowActivate
+        if is_back and any(problem.severity is Severity.ERROR for problem in self.model.problems):
+            self.model.refresh_facts()
+        return False
 
     def check(self, verb: str, with_solver: bool = True) -> bool:
         """Whether the editor's net has layers and no errors. If not, a notice names the first."""
@@ -49,7 +57,7 @@ class Readiness(QObject):
         elif errors:
             first, cause = self._first(errors)
             more = f" ({counted(len(errors) - 1, 'more error')} under Problems)" if errors[1:] else ""
-            choices: dict[str, Callable[[], object]] = {"Show me": partial(self.window.go_to, first)}
+            choices: dict[str, Callable[[], object]] = {"Show me": partial(self.window.links.go_to, first)}
             if first.fix:
                 choices[first.fix.label[:40]] = partial(self.model.apply_fix, first)
             notices.error(TOPIC, f"Cannot {self._verb} yet. {cause}{more}", choices)

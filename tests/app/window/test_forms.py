@@ -49,6 +49,14 @@ def test_one_change_applies_to_all_selected_layers_as_one_step(user):
     assert user.model.net.text == original
 
 
+def test_a_form_is_filled_from_the_keyboard(user):
+    user.press("Ctrl+3")
+    user.type("12\n")
+    user.press("Tab", "Tab")
+    user.type("0.5\n")
+    assert (user.model.solver.message.max_iter, user.model.solver.message.momentum) == (12, 0.5)
+
+
 def test_switches_lists_and_arrows(user):
     user.select("conv1")
     user.click(user.control("convolution_param", "bias_term"), QPoint(7, 11))
