@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
+from ...engine.data.images import as_bytes
 from ...engine.data.sets.data_set import Sample
 from ..panels.pad_parts import as_image
 from ..training.threads import Job, Worker
@@ -19,9 +20,8 @@ _MOST_VALUES_SHOWN = 24
 
 
 def sample_image(values: np.ndarray) -> QImage:
-    """Channels that are not colours stand side by side, and numbers that are not bytes are stretched to them."""
-    if values.dtype != np.uint8:
-        values = ((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8)
+    """Channels that are not colours stand side by side."""
+    values = as_bytes(values)
     is_colour = len(values) == 3 and values[0].size > 1
     return as_image(values[::-1].transpose(1, 2, 0) if is_colour else np.hstack(list(values[:512])))
 

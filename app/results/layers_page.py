@@ -144,7 +144,7 @@ class LayersPage(Panel):
             look = partial(self._looker.seen, subject=subject, layer=layer, kind=OVERLAYS[self.overlays.current])
             self.recognizer.ask("activations", look, self._if_current(self._show_seen), self._fail)
 
-    def _if_current(self, receive: Callable[[Any], None]) -> Callable[[Any], object]:
+    def _if_current(self, receive: Callable[[Any], object]) -> Callable[[Any], object]:
         layer = self._layer
         return lambda result: layer is self._layer and receive(result)
 

@@ -100,6 +100,9 @@ def new_folder(path: Path) -> Iterator[Path]:
         temporary.mkdir()
         yield temporary
         temporary.rename(path)
+    except BlobwireError as error:  # the user knows nothing of the temporary name
+        error.args = (str(error).replace(str(temporary), str(path)), *error.args[1:])
+        raise
     except OSError as error:
         raise BlobwireError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from error
     finally:

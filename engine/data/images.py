@@ -122,6 +122,13 @@ def _planes(picture: Image.Image, order: str) -> np.ndarray:
     return pixels.reshape(picture.height, picture.width, len(order)).transpose(2, 0, 1)
 
 
+def as_bytes(values: np.ndarray) -> np.ndarray:
+    """For display: numbers that are not bytes are stretched to them."""
+    if values.dtype == np.uint8:
+        return values
+    return ((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8)
+
+
 def array_to_picture(image: np.ndarray) -> Image.Image:
     """From grey or BGR bytes."""
     return Image.fromarray(image[0] if len(image) == 1 else np.ascontiguousarray(image[2::-1].transpose(1, 2, 0)))

@@ -15,7 +15,7 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
 from ..custom.finding import find_layers_for
-from ..data.images import array_to_picture, fit_picture, read_picture, resize_image
+from ..data.images import array_to_picture, as_bytes, fit_picture, read_picture, resize_image
 from ..data.sets.data_set import DIGIT_CLASSES, DIGIT_SHAPE
 from ..data.transformer import Transformer
 from ..hdf5_snapshots import is_hdf5
@@ -114,5 +114,5 @@ class Classifier:
         if self._gives_scores:
             values = np.exp(values - values.max())
             values /= values.sum()
-        seen = array_to_picture(image[self._transformer.centre(image.shape)])
+        seen = array_to_picture(as_bytes(image[self._transformer.centre(image.shape)]))
         return Prediction(int(values.argmax()), values, np.asarray(seen))

@@ -45,6 +45,11 @@ def test_activations_and_saliency_follow_the_formulas(trained):
     assert not any(blob.diff.any() for blobs in trained.weights.params.values() for blob in blobs)
 
 
+def test_a_sample_of_floats_is_shown_stretched(trained):
+    seen = trained.classifier().classify_array(np.linspace(-1, 1, 90, dtype=np.float32).reshape(3, 6, 5)).image
+    assert (seen.min(), seen.max()) == (0, 255)
+
+
 def test_first_filters_are_shown_in_their_own_colours(trained, tmp_path):
     trained.weights.params["conv"][0].data[:, :, 0, 0] = [[1, -1, -1], [-1, -1, 1], [0, 0, 0], [1, 1, 1]]
     trained.weights.save(tmp_path / "w.h5", hdf5=True)
