@@ -149,7 +149,7 @@ class Passes:
 
     def forward(self, span: range, keep: Keep) -> None:
         self.prepare(span)
-        # Ties in max pooling and ReLU decide where gradients go, and whoever reads blobs may compare those with Caffe's.
+        # Ties in max pooling and ReLU decide where gradients go, and whoever reads blobs may compare with Caffe.
         run = functools.partial(self.run, keeps_ties=keep == "blobs" and any(self._backward))
         if not self.is_dynamic:
             run(("forward", span, keep), lambda: (self.forward_operations(span), self.kept_data(keep)))
