@@ -9,7 +9,7 @@ from ...engine.project import open_project
 from ...engine.runs.comparison import compare_runs
 from ...engine.runs.curves import export_curves
 from ...engine.runs.log_import import import_log
-from ...engine.runs.planning import queue_resume, queue_rollback, queue_run, queued_runs
+from ...engine.runs.planning import delete_runs, queue_resume, queue_rollback, queue_run, queued_runs
 from ...engine.runs.run import Run, find_run
 from ...engine.runs.summary import RunList, summarise, table_rows
 from ...engine.spreadsheet import write_csv
@@ -69,8 +69,7 @@ class _Actions:
 
     def delete(self, name: str, *more: str) -> None:
         """RUN...: delete runs, with their snapshots"""
-        for run in dict.fromkeys([self._run(each) for each in (name, *more)]):
-            run.delete()
+        delete_runs([*dict.fromkeys(map(self._run, (name, *more)))])
 
     def curves(self, csv: str, name: str, *more: str) -> None:
         """FILE.csv RUN...: export every point of their curves"""

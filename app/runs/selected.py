@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject
 
 from ...engine.problems import counted
 from ...engine.runs.frozen import thawed_solver
-from ...engine.runs.planning import queue_resume
+from ...engine.runs.planning import delete_runs, queue_resume
 from ...engine.runs.run import Run
 from ...engine.runs.summary import Summary
 from ...engine.snapshots import Snapshot
@@ -29,11 +29,6 @@ from .queue import RunQueue, documents_of
 
 if TYPE_CHECKING:
     from ..window.main_window import MainWindow
-
-
-def _delete_all(runs: list[Run]) -> None:
-    for run in runs:
-        run.delete()
 
 
 class SelectedRuns(QObject):
@@ -133,7 +128,7 @@ class SelectedRuns(QObject):
         what = f"run {self._chosen.label}" if len(runs) == 1 else counted(len(runs), "run")
         detail = "Curves, snapshots and notes are deleted too. This cannot be undone."
         if ask(self.window, f"Delete {what}?", detail, "Delete", cancels_by_default=True):
-            self._do(partial(_delete_all, runs), lambda _: self._let_go(runs))
+            self._do(partial(delete_runs, runs), lambda _: self._let_go(runs))
 
     def _let_go(self, runs: list[Run]) -> None:
         if self.window.recognizer.source in [f"run {run.name}" for run in runs]:

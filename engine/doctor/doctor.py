@@ -64,7 +64,8 @@ class Doctor(Observer):
             alarm = f"The loss has grown from {first:.3g} to {recent:.3g}."
         elif dead := next((name for name, health in layers.items() if health.is_dead), None):
             # In a net with branches, others may well carry on without it.
-            has_stalled = recent > self._lowest + (first - self._lowest) / 2 or recent > 0.95 * first
+            margin = 0.75 if self.checkup and self.checkup.alarm else 0.95  # so that noise does not end an alarm
+            has_stalled = recent > self._lowest + (first - self._lowest) / 2 or recent > margin * first
             alarm = f'The units of layer "{dead}" are dead.' if has_stalled and iteration > self._first else ""
         if alarm and not (self.checkup and self.checkup.alarm):
             log.warning("The run seems to have gone wrong, by step %d. %s", iteration, alarm)

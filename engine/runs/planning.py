@@ -1,6 +1,6 @@
 """The queue. A queued run is a folder like any other, so it outlasts the program, and any program can train it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,17 @@ def _is_queued(run: Run) -> bool:
         return run.info().get("status") == "queued"
     except BlobwireError:
         return False
+
+
+def delete_runs(runs: Sequence[Run]) -> None:
+    """Unless a run that stays in the queue needs one of their snapshots."""
+    for waiting in (each for each in queued_runs(runs[0].project_folder) if each not in runs):
+        resume, weights = origin_of(waiting)
+        for run in runs:
+            if any(path and path.is_relative_to(run.folder) for path in (resume, *weights)):
+                raise BlobwireError(f"The queued run {waiting.name} starts from run {run.name}. Delete both, or wait.")
+    for run in runs:
+        run.delete()
 
 
 class TakenError(BlobwireError):

@@ -35,6 +35,7 @@ def test_a_moved_project_resumes_from_any_snapshot_exactly(run, project, tmp_pat
     run("train", project)
     run("runs", project, "resume", 1, 20, "--queue")
     moved = shutil.move(project, tmp_path / "我的 project")
+    assert "queued run 002 starts from run 001" in run("runs", moved, "delete", 1, status=1).err
     run("runs", moved, "start")
     assert last_weights(find_run(moved, "2")) == last_weights(find_run(moved, "1"))
     assert "max_iter must be above" in run("runs", moved, "resume", 1, status=1).err

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.app.commands.running import replace_in
-from tests.app.window.user import wait_until
+from tests.app.window.user import settle, wait_until
 
 from .steps import RunsTab
 
@@ -34,6 +34,7 @@ def test_a_divergence_marks_its_layer_and_one_click_mends_it(user):
     user.train()
     (layer,) = wait_until(lambda: [name for name, badge in badges(user).items() if badge == "diverged"])
     assert f'of layer "{layer}"' in user.notices
+    settle()
     user.push("Roll back to the start with base_lr 0.01")
     tab = RunsTab(user)
     tab.wait_for_statuses("diverged", "finished")
@@ -48,6 +49,7 @@ def test_a_run_whose_units_have_died_is_stopped_and_rolled_back(project, open_wi
     user = open_window(project)
     user.start_training()
     wait_until(lambda: 'The units of layer "relu" are dead' in user.notices)
+    settle()
     user.push("Stop and roll back")
     tab = RunsTab(user)
     tab.wait_for_statuses("stopped", "running")
