@@ -4,7 +4,6 @@ python -m tests.benchmarks.runs
 """
 
 import os
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from blobwire.engine import Solver
-from blobwire.engine.doctor.doctor import Doctor
+from blobwire.engine.doctor.doctor import STRETCH, Doctor
 from blobwire.engine.observer import Observer
 from blobwire.engine.project import create_project
 from blobwire.engine.runs.metrics import RECORD
@@ -20,7 +19,7 @@ from blobwire.engine.runs.planning import queue_run
 from blobwire.engine.runs.summary import final_scores, timestamp
 
 POINTS, RUNS, TARGET_SECONDS = 1_000_000, 200, 1
-ROUNDS, STEPS = 7, 200
+ROUNDS = 10
 
 
 def add_run(project, iterations, seed):
@@ -58,15 +57,19 @@ def seconds_to_open(project, count):
 
 
 def cost_of_doctor(project):
-    """The share of time that it adds to LeNet's training, in rounds that alternate with and without it."""
-    settings = project.read_solver().set("test_interval", 10**6).set("test_initialization", False).message
+    """The share of time that it adds to LeNet's training, in rounds that alternate with and without it.
+
+    Each step of a round counts with its shortest time, since the machine's hiccups are larger than what is measured.
+    """
+    settings = project.read_solver().set("max_iter", 10**6).set("test_interval", 10**6).message
     with Solver(settings, folder=project.folder, inspectable=False) as solver:
-        doctor, times = Doctor(solver), {True: [], False: []}
-        for is_examined in (True, False) * (ROUNDS + 1):
-            solver.observer, begun = doctor if is_examined else Observer(), time.perf_counter()
-            solver.step(STEPS)
-            times[is_examined].append(time.perf_counter() - begun)
-    return statistics.median(one / other for one, other in list(zip(*times.values(), strict=True))[1:]) - 1
+        doctor, times = Doctor(solver), np.zeros((2, ROUNDS, STRETCH))
+        for turn, is_plain, step in np.ndindex(ROUNDS, 2, STRETCH):
+            solver.observer, begun = Observer() if is_plain else doctor, time.perf_counter()
+            solver.step(1)
+            times[is_plain, turn, step] = time.perf_counter() - begun
+    examined, plain = times[:, 1:].min(axis=1).sum(axis=1)
+    return examined / plain - 1
 
 
 def main():
