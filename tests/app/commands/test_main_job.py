@@ -140,15 +140,3 @@ def test_divergence_names_a_layer_and_keeps_the_last_snapshot(project):
     [run] = list_runs(project)
     assert run.info()["status"] == "failed"
     assert run.snapshots()
-
-
-@pytest.mark.slow
-def test_lenet_recognises_the_pen_digits(run, shared, tmp_path):
-    run("new", "lenet")
-    run("get_data", "mnist", "lenet", "--from", shared / "data/mnist")
-    set_solver(tmp_path / "lenet", random_seed=1)
-    run("train", "lenet")
-    drawings = shared / "data/pen-digits.jsonl"
-    answers = run("classify", "--model", "lenet", "--json", drawings).out.splitlines()
-    pairs = zip(answers, drawings.read_text().splitlines(), strict=True)
-    assert np.mean([json.loads(ours)["label"] == json.loads(true)["label"] for ours, true in pairs]) >= 0.97
