@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageQt
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QFileDialog, QSizePolicy, QToolButton, QWidget
 
@@ -18,8 +18,9 @@ from ...engine.recognition.strokes import draw_strokes
 from ..training.control import Training
 from ..training.recognizer import Recognizer
 from ..training.threads import Job, Worker
-from ..widgets.parts import STRETCH, action, column, dropped_paths, label, name_keys, restyle, row, tooltip
-from .pad_parts import DrawingArea, ProbabilityBars, SeenImage, as_image
+from ..widgets.parts import action, column, dropped_paths, label, name_keys, row
+from .pad_answer import PadAnswer
+from .pad_parts import DrawingArea, as_image
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _Answer = tuple[Prediction, Sequence[str] | None, float]  # with the seconds that it took
@@ -45,8 +46,7 @@ class PadPanel(QWidget):
         self.picture: Image.Image | None = None
         self._names: Sequence[str] | None = None  # of the classes, unless they are known by number
         self._subject = 0  # counts the times that the pad was emptied, so that late answers are dropped
-        self.area, self.seen, self.bars = DrawingArea(), SeenImage(), ProbabilityBars()
-        self.answer, self.note = label(role="display"), label(role="muted", wrap=True)
+        self.area, self.answer, self.note = DrawingArea(), PadAnswer(), label(role="muted", wrap=True)
         self.open_action = action(self, "Open a &Picture…", self._choose, "Ctrl+I", icon="image-outline")
         self.clear_action = action(self, "&Clear the Pad", self.area.clear, "Ctrl+K", icon="eraser")
         self._rest = QTimer(self, singleShot=True)
@@ -59,18 +59,11 @@ class PadPanel(QWidget):
         self._follow_weights()
 
     def _lay_out(self) -> None:
-        self.seen.setToolTip("What the net sees")
-        self.answer.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.answer.setAccessibleName("The net's answer")
-        self.answer.setFixedSize(self.seen.width(), 40)
-        self._caption = label(role="caption")
-        self._caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.note.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
-        middle = column(STRETCH, self.seen, self._caption, 4, self.answer, STRETCH, spacing=2)
-        body = row(self.area, middle, self.bars, spacing=8)
-        body.setStretchFactor(self.area, 3)
-        body.setStretchFactor(self.bars, 2)
+        body = row(self.area, self.answer, spacing=8)
+        body.setStretchFactor(self.area, 1)
+        body.setStretchFactor(self.answer, 1)
         self._heading = row(label("Try it", "heading"), 6, self.note, spacing=2)
         self._heading.setStretchFactor(self.note, 1)
         self.add_button(self.clear_action)
@@ -173,16 +166,11 @@ class PadPanel(QWidget):
 
     def _show(self, prediction: Prediction | None, pixels: np.ndarray | None, error: str = "") -> None:
         self.prediction, source = prediction, self.recognizer.source
-        self.seen.show_pixels(pixels)
-        self._caption.setText("net's view" if pixels is None else f"{pixels.shape[1]} × {pixels.shape[0]}")
-        self.bars.show_probabilities(None if prediction is None else prediction.probabilities, self._names)
-        name = "" if prediction is None else self._names[prediction.label] if self._names else str(prediction.label)
-        restyle(self.answer, "role", "display" if len(name) < 3 else "heading")
-        self.answer.setText(self.answer.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.seen.width()))
-        self.answer.setToolTip(tooltip(name))
-        self.note.setText(error or (f"with the weights of {source}" if source else "Press Train to get answers."))
-        self.note.setToolTip(tooltip(error))
-        restyle(self.note, "role", "error" if error else "muted")
+        if error:
+            self.answer.show_trouble(error)
+        else:
+            self.answer.show_answer(prediction, pixels, self._names)
+        self.note.setText(f"with the weights of {source}" if source else "Press Train to get answers.")
         self.answered.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

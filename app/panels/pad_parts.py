@@ -95,10 +95,10 @@ class DrawingArea(QWidget):
 class SeenImage(QWidget):
     """An image with its pixels left sharp."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: int = 56) -> None:
         super().__init__()
         self.image: QImage | None = None
-        self.setFixedSize(56, 56)
+        self.setFixedSize(side, side)
 
     def show_pixels(self, pixels: np.ndarray | None) -> None:
         self.image = None if pixels is None else as_image(pixels)

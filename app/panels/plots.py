@@ -23,13 +23,6 @@ _IDLE = "Press Train (F5). Loss, accuracy and learning rate are plotted here as 
 _REDRAW_MS = 400  # every millisecond spent drawing is taken from training
 
 
-def load_charts() -> type[Chart]:
-    """pyqtgraph is slow to import, so the window opens without it. Any thread may call this ahead of need."""
-    from .chart import Chart
-
-    return Chart
-
-
 class PlotsPanel(Panel):
     def __init__(self) -> None:
         super().__init__()
@@ -82,11 +75,16 @@ class PlotsPanel(Panel):
         end = min(self._max_iter, BUCKETS * max((curve.width for curve in self.curves.values()), default=1))
         for kind, chart in self.charts.items():
             chart.show_curves({name: curve for name, curve in self.curves.items() if _kind(name) == kind}, end)
+        is_accuracy = all("acc" in name.lower() for name in self.curves if _kind(name) == "test")
+        self.charts["test"].title.setText("Accuracy" if is_accuracy else "Scores")
 
     def _build(self) -> None:
-        make = load_charts()
-        accuracy = make("Accuracy", "not tested", starts_at_zero=False)
-        self.charts = {"loss": make("Loss"), "test": accuracy, "rate": make("Learning rate")}
+        # pyqtgraph is slow to import, so the window opens without it. No other thread may import it: it makes Qt's
+        # classes, and PySide crashes if one is used while it is half made.
+        from .chart import Chart
+
+        accuracy = Chart("Accuracy", "not tested", starts_at_zero=False)
+        self.charts = {"loss": Chart("Loss"), "test": accuracy, "rate": Chart("Learning rate")}
         self.log_scale = QCheckBox("Log axis")
         self.log_scale.setToolTip("A logarithmic axis shows small losses in more detail")
         self.log_scale.toggled.connect(self._set_logarithmic)

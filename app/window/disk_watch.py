@@ -29,15 +29,21 @@ class DiskWatch(QObject):
         timer.timeout.connect(self._poll)
         timer.start()
         window.closed.connect(timer.stop)
+        for signal in (self.workspace.opened, self.workspace.saved):
+            signal.connect(self._is_touched)
 
     def _poll(self) -> None:
+        if self._is_touched():
+            self.check()
+
+    def _is_touched(self) -> bool:
+        """Since this was last asked."""
+        before = self._stamps
         if project := self.workspace.project:
             with suppress(OSError):
                 found = [path.stat() for path in (project.net_path, project.solver_path) if path]
-                stamps = [(each.st_ino, each.st_mtime_ns, each.st_size) for each in found]
-                if stamps != self._stamps:
-                    self._stamps = stamps
-                    self.check()
+                self._stamps = [(each.st_ino, each.st_mtime_ns, each.st_size) for each in found]
+        return self._stamps != before
 
     def check(self) -> list[str]:
         """Returns the names of the files that changed both here and on disk. One that is gone is no conflict."""

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 from ...engine.project import Project
 from ...engine.runs.metrics import Curves
@@ -14,11 +14,12 @@ from ...engine.runs.run import Run, list_runs
 from ...proto.document import SolverDocument
 from ...proto.messages import NetParameter
 from ...proto.net_document import NetDocument
-from ..panels.plots import load_charts
 from ..training.threads import Job
 
 if TYPE_CHECKING:
     from .main_window import MainWindow
+
+_PAINT_MS = 300  # the first plot is slow to make, so a new window is painted first
 
 
 class _Found(NamedTuple):
@@ -42,7 +43,8 @@ class LastRun(QObject):
         window.recognizer.forget()
         window.plots.start(0)
         window.log.clear()
-        window.background.submit(Job(partial(_find, project), partial(self._show, project)))
+        find = partial(window.background.submit, Job(partial(_find, project), partial(self._show, project)))
+        QTimer.singleShot(0 if window.isVisible() else _PAINT_MS, self, find)
 
     def _show(self, project: Project, found: _Found | None) -> None:
         window = self.window
@@ -60,6 +62,5 @@ def _find(project: Project) -> _Found | None:
             net = NetDocument.read(run.net_path).message
             if not project.is_bare or net == project.read_net().message:
                 max_iter = SolverDocument.read(run.solver_path).message.max_iter
-                load_charts()
                 return _Found(run, net, snapshots[-1].weights, run.metrics(), max_iter)
     return None

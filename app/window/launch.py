@@ -10,8 +10,6 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from ...resources import FOLDER
-from ..panels.plots import load_charts
-from ..training.threads import Job
 from ..widgets.dialogs import FaultDialog
 from .main_window import MainWindow
 
@@ -47,7 +45,6 @@ def open_window(path: Path | None) -> MainWindow:
     window.start(path)
     settled = QTimer(window, singleShot=True)  # importing holds the GIL, so it waits until the window is painted
     settled.timeout.connect(window.kernels.fill)
-    settled.timeout.connect(lambda: window.background.submit(Job(load_charts)))
     window.closed.connect(settled.stop)
     settled.start(_SETTLE_MS)
     return window

@@ -14,7 +14,7 @@ from ...engine.custom import find_layers, forget_layers
 from ...engine.project import Project
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
-from ...proto.legacy_text import upgraded_document
+from ...proto.legacy_text import as_opened
 from ...proto.net_document import NetDocument
 
 
@@ -67,7 +67,7 @@ class Workspace(QObject):
     def open(self, project: Project) -> None:
         """If a file cannot be read, BlobwireError is raised and nothing changes."""
         on_disk, warning = read_contents(project), ""
-        upgraded = Contents(upgraded_document(on_disk.net), on_disk.solver)
+        upgraded = Contents(as_opened(on_disk.net), on_disk.solver)
         self.project = None
         self._enter(project)
         try:
@@ -98,11 +98,11 @@ class Workspace(QObject):
     def replace(self, label: str, contents: Contents, arrangement: Arrangement | None = None) -> None:
         """One undoable step, in which the layers that stay keep their places."""
         net, solver = self.model.net.with_text(contents.net.text), self.model.solver.with_text(contents.solver.text)
-        self.model.commit(label, upgraded_document(net), solver, arrangement)
+        self.model.commit(label, as_opened(net), solver, arrangement)
 
     def note_disk(self, on_disk: Contents) -> None:
         """The files have changed, and the user has been given the choice of taking them."""
-        self.on_disk, self._saved = on_disk, Contents(upgraded_document(on_disk.net), on_disk.solver)
+        self.on_disk, self._saved = on_disk, Contents(as_opened(on_disk.net), on_disk.solver)
         self.changed.emit()
 
     def _mark_saved(self, project: Project, on_disk: Contents, saved: Contents) -> None:

@@ -81,7 +81,7 @@ def scribble(window):
 
         def receive(result):
             if done(result) is not False:
-                window.pad.bars.repaint()
+                window.pad.answer.bars.repaint()
                 now = time.perf_counter()
                 delays["pen"] += [now - due for due, sent in unanswered if sent <= asked]
                 unanswered[:] = [each for each in unanswered if each[1] > asked]

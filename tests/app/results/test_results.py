@@ -98,7 +98,7 @@ def test_a_folder_is_classified_and_a_file_is_watched(owner, tmp_path):
     assert "not a picture" in broken[1]
     assert panel.summary.text() == "3 files, of which 1 cannot be read"
     click_cell(owner, panel.files, 0, 0)
-    wait_until(lambda: pad.answer.text() == "1")
+    wait_until(lambda: pad.answer.name.text() == "1")
     with owner.answering(tmp_path / "answers"):
         owner.push("CSV…")
     finish_tasks(owner)
@@ -106,9 +106,9 @@ def test_a_folder_is_classified_and_a_file_is_watched(owner, tmp_path):
 
     with owner.answering(watched):
         owner.push("Watch…")
-    wait_until(lambda: pad.answer.text() == "0")
+    wait_until(lambda: pad.answer.name.text() == "0")
     digit(owner, 1).save(watched)
-    wait_until(lambda: pad.answer.text() == "1")
+    wait_until(lambda: pad.answer.name.text() == "1")
 
 
 def test_class_names_stay_plain_text_among_many_classes(owner):

@@ -75,8 +75,8 @@ def test_draw_lenet_train_it_and_recognise_digits(drawn, tmp_path):
         user.press("Ctrl+K")
         user.draw(digit)
         assert user.answer_on_pad() == str(digit)
-        assert window.pad.bars.probabilities.sum() == pytest.approx(1, abs=1e-4)
-        assert window.pad.seen.image.size().toTuple() == (28, 28)
+        assert window.pad.answer.bars.probabilities.sum() == pytest.approx(1, abs=1e-4)
+        assert window.pad.answer.seen.image.size().toTuple() == (28, 28)
 
 
 @pytest.mark.caffe

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageOps
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QImage
 
-from blobwire.engine.project import open_project
+from blobwire.engine.project import create_project, open_project
 from blobwire.engine.runs.trainer import Trainer
 
 from .user import DIGITS, wait_until
@@ -55,11 +55,21 @@ def test_an_image_dragged_from_another_program_is_read(user, tmp_path):
     assert user.answer_on_pad() == "0"
 
 
+def test_an_autoencoder_answers_with_a_picture(open_window, tmp_path):
+    user = open_window(create_project(tmp_path / "Auto", "autoencoder").folder)
+    user.set_solver(max_iter=1, test_iter=1)
+    user.train()
+    user.draw(3)
+    answer = user.window.pad.answer
+    assert user.answer_on_pad() == "" and not answer.bars.isVisible()
+    assert answer.redrawn.isVisible() and answer.redrawn.image.size().toTuple() == (28, 28)
+
+
 def test_a_broken_picture_is_named_and_the_pad_goes_on(user, tmp_path):
     (path := tmp_path / "<b>notes.png").write_text("not a picture")
     user.drop_file(path, user.window.pad.area)
-    wait_until(lambda: "<b>notes.png" in user.window.pad.note.text())
+    wait_until(lambda: "<b>notes.png" in user.window.pad.answer.trouble.text())
     user.draw(3)
     assert user.answer_on_pad() == "3"
     user.click(user.window.pad.area, button=Qt.MouseButton.RightButton)
-    assert user.window.pad.prediction is None and user.window.pad.answer.text() == ""
+    assert user.window.pad.prediction is None and user.window.pad.answer.name.text() == ""

@@ -55,12 +55,12 @@ def test_edits_during_a_run_do_not_reach_it(user):
 
 def test_the_pad_follows_the_weights_during_training(user):
     user.draw(3)
-    wait_until(lambda: user.window.pad.seen.image)
+    wait_until(lambda: user.window.pad.answer.seen.image)
     assert user.window.pad.prediction is None
     user.start_training()
     first = wait_until(lambda: user.window.pad.prediction).probabilities
     wait_until(lambda: not np.array_equal(user.window.pad.prediction.probabilities, first))
-    wait_until(lambda: user.window.pad.answer.text() == "3")
+    wait_until(lambda: user.window.pad.answer.name.text() == "3")
     assert user.window.training.state is State.RUNNING
 
 

@@ -174,7 +174,7 @@ class User:
         wait_until(lambda: self.window.pad.prediction)
         self.window.engine.request(object(), Job(lambda: None, caught_up.append))
         wait_until(lambda: caught_up)
-        return self.window.pad.answer.text()
+        return self.window.pad.answer.name.text()
 
     def train(self):
         self.press("F5")
