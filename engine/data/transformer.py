@@ -68,6 +68,7 @@ class Transformer:
         self.crop, self.mirrors = settings.crop_size, settings.mirror
         self.crops_randomly = bool(self.crop) and phase == TRAIN
         self.is_random = self.mirrors or self.crops_randomly
+        self._whole_mean = np.empty(0, np.float32)
         self._shapes: dict[Shape, Shape] = {}
 
     def shape(self, sample: Shape) -> Shape:
@@ -79,15 +80,26 @@ class Transformer:
     def apply(self, samples: Samples, out: Floats, random: RandomStream | None = None) -> None:
         if isinstance(samples, np.ndarray) and not (self.is_random and random):
             self._place(samples, out, self.centre(samples.shape[1:]))
+        elif isinstance(samples, np.ndarray) and self._are_plain_bytes(samples, out):
+            from .cropping import crop_bytes  # it needs numba, which checking a net must not load
+
+            stored = self.for_device(samples, random)
+            if self._whole_mean.shape != samples.shape[1:]:
+                self._whole_mean = np.ascontiguousarray(np.broadcast_to(stored.mean, samples.shape[1:]), np.float32)
+            crop_bytes(out, samples, self._whole_mean, np.array(self.scale), stored.crops)
         else:
             crops = self._crops(np.array([sample.shape[1:] for sample in samples]), random).tolist()
             for sample, target, (row, column, mirror) in zip(samples, out, crops, strict=True):
                 self._place(sample, target, self._window(row, column), mirror=mirror)
 
+    def _are_plain_bytes(self, samples: np.ndarray, out: Floats) -> bool:
+        fits = out.shape == (len(samples), *self.shape(samples.shape[1:])) and out.dtype == np.float32
+        return fits and samples.dtype == np.uint8 and samples[0].flags.c_contiguous and out.flags.c_contiguous
+
     def for_device(self, samples: np.ndarray, random: RandomStream | None) -> StoredImages:
-        """What a GPU needs to do the same as `apply`."""
+        """What a kernel needs to do the same as `apply`."""
         mean = self.mean_values if self.mean_image is None else self.mean_image
-        crops = self._crops(np.broadcast_to(samples.shape[2:], (len(samples), 2)), random)
+        crops = self._crops(np.full((len(samples), 2), samples.shape[2:]), random)
         return StoredImages(samples, crops, mean if mean.size else np.zeros(1, np.float32), float(self.scale))
 
     def _crops(self, sizes: np.ndarray, random: RandomStream | None) -> np.ndarray:

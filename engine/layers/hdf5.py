@@ -85,10 +85,11 @@ class HDF5Data(StreamingLayer):
         parts, held = [], 0
         for arrays, rows in self._files(seed, used):
             while len(rows):
-                taken, rows = np.split(rows, [wanted - held])
-                parts.append([array[taken] for array in arrays])
+                taken, rows = rows[: wanted - held], rows[wanted - held :]
+                index = taken if self.settings.shuffle else slice(taken[0], taken[-1] + 1)  # which copies nothing
+                parts.append([array[index] for array in arrays])
                 if (held := held + len(taken)) == wanted:
-                    joined = [np.concatenate(each) for each in zip(*parts, strict=True)]
+                    joined = [np.concatenate(each) for each in zip(*parts, strict=True)] if parts[1:] else parts[0]
                     ends = range(size, wanted + 1, size)
                     yield [
                         Batch([self.share.of(a[end - size : end]) for a in joined], [seed, used + end]) for end in ends
