@@ -50,6 +50,7 @@ class _Bars(QStyledItemDelegate):
 
 class DataPanel(Panel):
     wants_room = True
+    gives_way_to_plots = True
     use_asked = Signal(object)  # the data set
     details_asked = Signal(object)
 

@@ -95,14 +95,15 @@ class Chart(QWidget):
     def _add(self, name: str) -> tuple:
         color, faint = self._color(name), QColor(self._color(name))
         faint.setAlpha(60)
+        # Qt strokes a long, wide line very slowly, so only the short test curves are thick, and joined.
+        width = (1.6 if name.startswith("test") else 1) * self.devicePixelRatioF()
         items = self._items[name] = (
             pyqtgraph.PlotCurveItem(pen=pyqtgraph.mkPen(faint)),
-            # Qt draws a line wider than a pixel many times more slowly, so only the short test curves have one.
-            pyqtgraph.PlotCurveItem(pen=pyqtgraph.mkPen(color, width=1.6 if name.startswith("test") else 1)),
+            pyqtgraph.PlotCurveItem(pen=pyqtgraph.mkPen(color, width=width)),
             pyqtgraph.ScatterPlotItem(pen=None, brush=color, size=4.5),
         )
         items[1].opts["antialias"] = True
-        items[1].setSegmentedLineMode("off")
+        items[1].setSegmentedLineMode("on" if width > 1 and not name.startswith("test") else "off")
         for item in items:
             item.setZValue(name.startswith("test"))
             self.plot.addItem(item)

@@ -20,6 +20,7 @@ class ProblemsPanel(Panel):
     """A click selects the layer, Enter or a double click goes to the field, and Space applies the fix."""
 
     chosen = Signal(object)
+    gives_way_to_plots = True  # when training starts
 
     def __init__(self, model: EditorModel) -> None:
         super().__init__(model.report_changed)

@@ -90,7 +90,7 @@ class TrainCommands(QObject):
     def _show_start(self) -> None:
         assert self.training.order
         self.window.plots.start(self.training.order.solver.message.max_iter)
-        if self.window.problems.isVisible():
+        if getattr(self.window.bottom.currentWidget(), "gives_way_to_plots", False):
             self.window.show_panel(self.window.plots)
 
     def _show_snapshot(self, snapshot: Snapshot) -> None:

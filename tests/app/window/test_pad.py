@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage
 
 from blobwire.engine.project import create_project, open_project
 from blobwire.engine.runs.trainer import Trainer
+from tests.app.data.steps import import_and_connect
 
 from .user import DIGITS, wait_until
 
@@ -53,6 +54,22 @@ def test_an_image_dragged_from_another_program_is_read(user, tmp_path):
     data.setImageData(QImage(str(picture(tmp_path / "zero.png", 0))))
     user.drop(data, user.window.pad.area)
     assert user.answer_on_pad() == "0"
+
+
+def test_classes_are_shown_by_their_names(open_window, project, tmp_path):
+    for name, digit in (("<b>ring", 0), ("three humps", 3)):
+        (folder := tmp_path / "shapes" / name).mkdir(parents=True)
+        for number in range(8):
+            Image.open(picture(folder / "a.png", digit)).resize((28, 28)).rotate(number).save(folder / f"{number}.png")
+        (folder / "a.png").unlink()
+    user = open_window(project)
+    import_and_connect(user, tmp_path / "shapes")
+    user.set_solver(max_iter=1)
+    user.train()
+    assert user.window.plots.isVisible()
+    user.drop_file(folder / "0.png", user.window.pad.area)
+    user.answer_on_pad()
+    assert [name for name, _ in user.window.pad.answer.bars.rows] == ["<b>ring", "three humps"]
 
 
 def test_an_autoencoder_answers_with_a_picture(open_window, tmp_path):
