@@ -29,5 +29,8 @@ def deploy_view(graph: Graph, report: Report, facts: Facts) -> tuple[Graph, Repo
             if layer.bottom[:1] == kept[-1].bottom[:1] and (kind := layer_class(layer)) and kind.is_loss:
                 texts[key] = net.format_layer(kept[-1])
                 break
-    deployed = net.replace_layers(texts).remove_layers(graph.layers.keys() - ids - texts.keys())
+    try:
+        deployed = net.replace_layers(texts).remove_layers(graph.layers.keys() - ids - texts.keys())
+    except BlobwireError:  # a syntax error is in the way
+        return graph, report
     return graph_of(deployed), check_document(deployed, facts, [state])

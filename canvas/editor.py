@@ -1,6 +1,7 @@
 """The node editor as one widget: the canvas, what floats over it, and its actions."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from PySide6.QtCore import QPoint, QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
@@ -125,7 +126,7 @@ class NetEditor(QWidget):
         item, frame = self.view.node_at(point), self.view.frame_at(point)
         if item and not item.node.is_group:
             self.layer_activated.emit(item.key)
-        elif layers := item.node.layers if item else frame.group.layers if frame else ():
+        elif layers := item.node.layers if item else frame.layers if frame else ():
             self.model.select(layers)
             self.commands.toggle_fold()
         elif label := self.view.label_at(point):
@@ -144,7 +145,7 @@ class NetEditor(QWidget):
                 model.select(item.node.layers)
             for problem in [p for p in model.problems if p.fix and model.layer_of(p) in item.node.layers][:4]:
                 label = problem.fix.label.replace("&", "&&") if problem.fix else ""
-                menu.addAction(f"Fix: {label}", lambda problem=problem: model.apply_fix(problem))
+                menu.addAction(f"Fix: {label}", partial(model.apply_fix, problem))
             actions = [None, *commands.layer_menu[:-1], *commands.edit_menu[2:9]]
         elif wire := self.view.wire_at(point):
             model.select(())
@@ -161,7 +162,8 @@ class NetEditor(QWidget):
         menu.popup(self.view.viewport().mapToGlobal(pixel))
 
     def _make_zoom_bar(self) -> tuple[QFrame, dict[str, QToolButton]]:
-        bar = QFrame(self, objectName="zoom")
+        bar = QFrame(self)
+        bar.setObjectName("zoom")
         layout = QHBoxLayout(bar)
         layout.setContentsMargins(3, 3, 3, 3)
         layout.setSpacing(0)
@@ -172,7 +174,8 @@ class NetEditor(QWidget):
             "mdi6.plus": commands.zoom_in,
             "mdi6.fit-to-screen-outline": commands.fit,
         }.items():
-            button = buttons[icon] = QToolButton(iconSize=QSize(16, 16))
+            button = buttons[icon] = QToolButton()
+            button.setIconSize(QSize(16, 16))
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             button.setToolTip(f"{action.iconText()} ({action.shortcut().toString()})")
             button.setAccessibleName(action.iconText())

@@ -36,7 +36,7 @@ def draw_net(
 ) -> None:
     """Lay a net out and export it: the layers of one state, or all of them. Needs a QApplication."""
     graph = graph_of(net)
-    report = check_document(net, facts, state and [state])
+    report = check_document(net, facts, [state] if state else None)
     export_diagram(laid_out(graph, report, Arrangement(direction=direction), bool(state)), path)
 
 

@@ -35,7 +35,7 @@ class BackgroundFacts(QObject):
         return self._waiting > 0
 
     def __call__(self, layer: SourceLayer) -> DataFacts | None:
-        key = (self.folder, type(layer), layer.probe_key())
+        key = (self.folder, layer.type_name, layer.probe_key())
         if key not in self._asked:
             self._asked.add(key)
             self._waiting += 1

@@ -39,7 +39,7 @@ def tooltip(view: NetView, point: QPointF) -> str:
     """Rich text about whatever is at a point, in which the user's own words are escaped."""
     model = view.model
     if found := view.port_at(point):
-        lines = _about_top(model, found[2]) if found[1] else _about_bottom(model, found[2])
+        lines = _about_top(model, found[2]) if found[1] else _about_bottom(view, found[2])
     elif item := view.node_at(point):
         node = item.node
         lines = [node.title, ", ".join(filter(None, [node.kind, node.summary, node.rule]))]
@@ -67,10 +67,11 @@ def _about_top(model: EditorModel, top: Port) -> list[str]:
     return [name, "Its shape is not known yet." if shape is None else format_shape(shape)]
 
 
-def _about_bottom(model: EditorModel, bottom: Port) -> list[str]:
+def _about_bottom(view: NetView, bottom: Port) -> list[str]:
+    model = view.model
     layer = model.graph.layers[bottom.layer]
     role = f"Bottom: {declared_ports(layer)[0].name(bottom.position) or 'not expected'}"
-    if links := model.graph.feeding(bottom):
+    if links := [link for link in view.diagram_scene.diagram.wires.values() if link.bottom == bottom]:
         return [role, ": ".join(_about_top(model, links[0].top))]
     return [role, "Drag a wire here from a top."]
 

@@ -53,7 +53,7 @@ class FrameItem(QGraphicsRectItem):
 
     def __init__(self, group: Group, members: QRectF, direction: Direction, kit: Kit) -> None:
         super().__init__(members.adjusted(-10, -22, 10, 21 if direction is Direction.DOWN else 10))
-        self.group, self.kit = group, kit
+        self.layers, self.kit = group.layers, kit
         self.name = kit.caption.fit(group.name, 98, Qt.TextElideMode.ElideLeft)
         self.title = QRectF(self.rect().left(), self.rect().top(), kit.caption.width(self.name) + 20, 20)
         self.setZValue(-3)

@@ -15,7 +15,8 @@ class Toast(QLabel):
     """One sentence at the top of the canvas."""
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True, objectName="toast")
+        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setObjectName("toast")
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._canvas = parent
         self._timer = QTimer(self, singleShot=True)
@@ -44,14 +45,17 @@ class Picker(QFrame):
     """A box to type in, with a list that narrows to match. Without choices it asks for a word."""
 
     def __init__(self, parent: QWidget, returns_focus_to: QWidget) -> None:
-        super().__init__(parent, objectName="picker")
+        super().__init__(parent)
+        self.setObjectName("picker")
         self._canvas, self._home = parent, returns_focus_to
         self._choices: Sequence[Choice] = ()
         self._shown: list[Choice] = []
         self._answer: Callable[[str], object] | None = None
         self.title = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.field = QLineEdit()
-        self.list = QListWidget(uniformItemSizes=True, iconSize=QSize(16, 16))
+        self.list = QListWidget()
+        self.list.setUniformItemSizes(True)
+        self.list.setIconSize(QSize(16, 16))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusProxy(self.field)

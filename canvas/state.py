@@ -12,7 +12,7 @@ from ..engine.analysis import LayerReport
 from ..engine.check import Report, check_document
 from ..engine.problems import Problem
 from ..proto.document import SolverDocument
-from ..proto.legacy_text import upgraded_document
+from ..proto.legacy_text import as_opened
 from ..proto.messages import NetState
 from ..proto.net_document import NetDocument
 from . import arrangement as arranging
@@ -94,7 +94,7 @@ class EditorState(QObject):
         positions: Mapping[str, Any] | None = None,
     ) -> None:
         """Start a new history. `positions` is what `positions_json` gave; if it is unfit, BlobwireError is raised."""
-        modern = upgraded_document(net)
+        modern = as_opened(net)
         arrangement = from_json(positions, modern) if positions else Arrangement()
         self.was_upgraded = modern is not net
         self.facts.folder = folder

@@ -114,7 +114,7 @@ class NetView(Places):
                 return DragWire(self, point, shown[0].top, True, shown[0])
             return DragWire(self, point, port, is_top, None)
         item, frame = self.node_at(point), self.frame_at(point)
-        if layers := item.node.layers if item else tuple(frame.group.layers) if frame else ():
+        if layers := item.node.layers if item else tuple(frame.layers) if frame else ():
             held = set(layers) <= set(model.selection)
             if adding:
                 model.select([key for key in model.selection if key not in layers] + ([] if held else list(layers)))

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -40,7 +41,7 @@ def read_block(text: str, start: int, kind: type[Message]) -> Block:
     parsed = parse_block(text, start)
     message = kind()
     flaws = fill(message, parsed)
-    layers = [*message.layer, *message.layers] if isinstance(message, NetParameter) else []
+    layers: list[Any] = [*message.layer, *message.layers] if isinstance(message, NetParameter) else []
     if len(layers) > 1:
         flaws.append(Flaw("Write each layer as a block of its own, not in a list.", parsed.nodes[0].start, 0))
     layer = layers[0] if layers else None

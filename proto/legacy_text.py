@@ -1,6 +1,7 @@
 """Upgrade the text of a net with old `layers` blocks, keeping its comments and the fields of forks."""
 
 from .blocks import Block, read_block
+from .errors import BlobwireError
 from .field_edits import FieldEditor
 from .messages import LayerParameter, NetParameter
 from .net_document import NetDocument
@@ -20,6 +21,14 @@ def upgraded_document(document: NetDocument) -> NetDocument:
     }
     padding = [block.id for block in document.blocks if block.layer is not None and block.id not in document.index]
     return document.replace_layers(texts).remove_layers(padding)
+
+
+def as_opened(document: NetDocument) -> NetDocument:
+    """Upgraded, unless syntax errors are in the way. Then it opens as it is, to be repaired in the text."""
+    try:
+        return upgraded_document(document)
+    except BlobwireError:
+        return document
 
 
 def _upgraded_text(document: NetDocument, block: Block, layer: LayerParameter) -> str:

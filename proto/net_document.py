@@ -11,6 +11,7 @@ from .document import Diagnostic, Document, Field, Span, nearest
 from .errors import BlobwireError
 from .field_edits import FieldEditor, field_path, format_field
 from .messages import LayerParameter, NetParameter, PoolingParameter, V1LayerParameter
+from .parser import parse_block
 from .syntax import FieldPath, Node, apply_splices
 from .upgrade import input_layer, is_padding, upgrade_layers, upgrade_net
 
@@ -194,7 +195,16 @@ class NetDocument(Document[NetParameter]):
             if not block.text.endswith("\n") and not self._follows(block, joined[index + 1]):
                 ended = read_block(block.text + self.style.newline, 0, self.kind)
                 joined[index] = replace(ended, id=block.id)
-        return type(self)(blocks=joined)
+        document = type(self)(blocks=joined)
+        document._refuse_merged_blocks()
+        return document
+
+    def _refuse_merged_blocks(self) -> None:
+        """Where a broken block ends depends on its neighbours, so that rearranging could make it swallow one."""
+        broken = [index for index, block in enumerate(self.blocks) for flaw in block.flaws if flaw.kind == "syntax"]
+        for index in sorted({*broken, *(after - 1 for after in broken if after)}):
+            if parse_block(self.text, self._starts[index]).text.strip() != self.blocks[index].text.strip():
+                raise BlobwireError("A syntax error in the net's text is in the way of that change. Repair it first.")
 
     def _follows(self, block: Block, after: Block) -> bool:
         position = self._positions.get(block.id)

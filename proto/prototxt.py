@@ -30,7 +30,7 @@ def read_solver(path: PathLike) -> SolverParameter:
 def parse(text: str, message_class: type[M]) -> M:
     """The message that `text` gives, with no upgrade."""
 
-    class Text(Document[M]):  # type: ignore[valid-type]
+    class Text(Document[M]):
         kind = message_class
 
     document = Text(text)

@@ -49,7 +49,7 @@ class Editing:
         if self.model.graph.links:
             edits += [self.append, self.append, self.insert, self.wire, self.wire, self.unwire, self.delete]
             edits += [self.set_field, self.set_field, self.set_field, self.set_phase, self.rename, self.paste, self.fix]
-            edits += [self.arrange, self.type, self.set_solver_field] if with_text else []
+            edits += [self.arrange, self.type, self.type, self.set_solver_field] if with_text else []
         self.chance.choice(edits)()
 
     def add(self):

@@ -197,6 +197,13 @@ def test_an_old_net_opens_upgraded(user, shared):
     assert "layers {" not in user.model.net.text
 
 
+def test_an_old_net_too_broken_to_upgrade_still_opens(user):
+    text = 'layers { name: "r" type: RELU\nlayers { layer { type: "padding" } }\ntop: "stray"\n'
+    user.model.load(NetDocument(text))
+    assert (user.shown, user.model.net.text) == (["r"], text)
+    assert any("no closing" in problem.message for problem in user.model.problems)
+
+
 def test_a_forks_layer_is_drawn_edited_and_kept(user, shared):
     net = NetDocument.read(shared / "corpus/nets/fork_mobilenet_ssd_deploy.prototxt")
     user.model.load(net)

@@ -4,6 +4,7 @@ import pytest
 
 from blobwire.canvas import wiring
 from blobwire.canvas.graph import Graph, Link
+from blobwire.canvas.hints import tooltip
 from blobwire.canvas.model import EditorModel
 from blobwire.proto.document import SolverDocument
 from blobwire.proto.errors import BlobwireError
@@ -53,6 +54,30 @@ def test_text_and_canvas_agree_and_undo_restores_every_byte(user, project, seed)
         assert state(model) == history[index]
     stack.setIndex(0)
     assert model.net.to_bytes() == (BRANCHED if seed % 2 else LENET).encode()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_command_in_every_view_can_be_undone(user, project, seed):
+    model, commands = user.model, user.editor.commands
+    editing = load(model, seed, project)
+    chance, first = editing.chance, state(model)
+    menus = [*commands.edit_menu, *commands.layer_menu, *commands.view_menu, *commands.views * 3]
+    for _ in range(40):
+        editing.step()
+        if user.scene.wires and chance.random() < 0.3:
+            model.select(())
+            user.view.mark(chance.choice(list(user.scene.diagram.wires)))
+        elif model.graph.layers:
+            model.select(editing.layers())
+        chance.choice([action for action in menus if action]).trigger()
+        for _ in range(2):
+            if user.editor.picker.isVisible():
+                user.press("Return")
+        for item in list(user.scene.nodes.values())[::4]:
+            for _, point, _ in [*item.sockets(True), *item.sockets(False)]:
+                tooltip(user.view, item.pos() + point)
+    model.undo_stack.setIndex(0)
+    assert state(model) == first
 
 
 def flows(graph):

@@ -129,6 +129,13 @@ def test_layers_keep_their_identity_while_text_is_typed():
         assert ids[1] in net.index
 
 
+def test_a_broken_layer_is_not_made_to_swallow_what_follows():
+    net = NetDocument('layer { name: "open"\nlayer { name: "between" }\ntop: "stray"\n')
+    with pytest.raises(BlobwireError, match="syntax error"):
+        net.remove_layers([net.layers[1].id])
+    assert net.remove_layers([net.layers[0].id]).text == 'layer { name: "between" }\ntop: "stray"\n'
+
+
 def test_typing_keeps_windows_line_endings():
     net = NetDocument(NET.replace("\n", "\r\n"))
     typed = NET.replace("kernel_size: 3\n", "kernel_size: 3\n    pad: 1\n")
