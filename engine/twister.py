@@ -22,7 +22,7 @@ def _draw(state: _Words, out: _Words, count: int) -> None:
         joined = uint32((high & 0x80000000) | (low & 0x7FFFFFFF))
         return uint32(other ^ (joined >> 1) ^ (-(joined & 1) & 0x9908B0DF))
 
-    done, position = 0, np.int64(state[_SIZE])
+    done, position = 0, int(np.int64(state[_SIZE]))
     while done < count:
         if position == _SIZE:
             for i in range(_SIZE - _SHIFT):
@@ -30,7 +30,7 @@ def _draw(state: _Words, out: _Words, count: int) -> None:
             for i in range(_SIZE - _SHIFT, _SIZE - 1):
                 state[i] = twisted(state[i], state[i + 1], state[i + _SHIFT - _SIZE])
             state[_SIZE - 1] = twisted(state[_SIZE - 1], state[0], state[_SHIFT - 1])
-            position = np.int64(0)
+            position = 0
         taken = min(_SIZE - position, count - done)
         for i in range(taken):
             word = state[position + i]
