@@ -30,7 +30,7 @@ def write_solver(folder, template):
         "display": stretch,
         "max_iter": stretch * (STRETCHES + 1) + 1,
         "snapshot": 0,
-        "snapshot_prefix": "timed",
+        "snapshot_prefix": str(folder / "timed"),
     }
     solver = project.read_solver().set("test_initialization", False).set("test_interval", 10**9)
     for name, value in settings.items():
