@@ -50,7 +50,7 @@ class HDF5Data(StreamingLayer):
 
     def inspect(self, source: Path, folder: Path | None) -> FileFacts:
         files = listed_files(source, folder)
-        total, labels = 0, list[np.ndarray]()
+        total, labels = 0, list[float]()
         samples: tuple[Shape, ...] = ()
         for path in files:
             with open_datasets(path, self.spec.top) as datasets:

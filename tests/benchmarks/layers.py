@@ -18,7 +18,7 @@ from tests.conformance.oracle import Oracle
 from tests.conftest import CAFFE_BIN
 from tests.engine.layers.nets import parse_net
 
-SECONDS = 0.05
+SECONDS = 0.025
 COPIES = {"small": 8, "large": 1}  # side by side in a net, since calling a net costs as much as a small layer
 
 
