@@ -115,6 +115,8 @@ class Graph:
 
     def route(self, start: int, goal: int) -> list[int] | None:
         """The layers along the shortest run of wires from one layer to another, if there is one."""
+        if self.net.index[start] > self.net.index[goal]:  # wires only run down the file
+            return None
         came_from = {start: start}
         queue = [start]
         for layer in queue:

@@ -14,7 +14,7 @@ from .limits import MAX_LAYERS
 from .messages import LayerParameter, NetParameter, V1LayerParameter
 from .parser import parse_block
 from .reading import fill
-from .syntax import Flaw, Node
+from .syntax import Flaw, Node, Parsed
 
 _ids = count(1)
 _LAYER_START = re.compile(r"layers? *:? *\{")
@@ -38,7 +38,10 @@ class Block:
 
 
 def read_block(text: str, start: int, kind: type[Message]) -> Block:
-    parsed = parse_block(text, start)
+    return _block_of(parse_block(text, start), kind)
+
+
+def _block_of(parsed: Parsed, kind: type[Message]) -> Block:
     message = kind()
     flaws = fill(message, parsed)
     layers: list[Any] = [*message.layer, *message.layers] if isinstance(message, NetParameter) else []
@@ -70,11 +73,12 @@ def reparse(old: Sequence[Block], text: str, kind: type[Message]) -> list[Block]
         end -= len(old[index].text)
         unchanged[end] = index
     check_count(len(_LAYER_START.findall(text, position, end)))  # before the time goes into parsing them
-    fresh = []
+    parsed = []
     while position not in unchanged:
-        fresh.append(read_block(text, position, kind))
-        position += len(fresh[-1].text)
-        check_count(len(fresh))
+        parsed.append(parse_block(text, position))
+        position += len(parsed[-1].text)
+        check_count(len(parsed))
+    fresh = [_block_of(each, kind) for each in parsed]
     last = unchanged[position]
     return [*old[:first], *_keep_identities(old[first:last], fresh), *old[last:]]
 

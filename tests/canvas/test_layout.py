@@ -85,6 +85,8 @@ def test_a_detectors_heads_stand_in_columns(shared):
     scene = drawn(NetDocument.read(shared / "corpus/nets/fork_mobilenet_ssd_deploy.prototxt"))
     for kind in ("mbox_loc", "mbox_conf", "mbox_priorbox"):
         assert len({scene.positions[key][0] for key, item in scene.nodes.items() if kind in item.node.title}) == 1
+    lanes = {left for (left, top, _, bottom), wire in stretches(scene) if wire.blob == "data" and bottom - top > 500}
+    assert len(lanes) == 1
 
 
 def test_a_thicket_of_wires_goes_round_the_outside(monkeypatch):
