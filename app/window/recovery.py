@@ -56,8 +56,9 @@ class Recovery(QObject):
         self._drop(self._path)
         key = hashlib.sha256(os.fsencode(self.workspace.project.net_path)).hexdigest()[:16]
         self._path = self._folder / f"{key}.{self._owner}.json"
-        others = [path for path in self._folder.glob(f"{key}.*.json") if path != self._path]
-        if left := [path for path in others if self._lock_of(path.suffixes[0][1:]).tryLock(0)]:
+        owners = (path.stem for path in self._folder.glob("*.lock"))
+        living = {self._owner, *(each for each in owners if not self._lock_of(each).tryLock(0))}  # removes stale locks
+        if left := [path for path in self._folder.glob(f"{key}.*.json") if path.suffixes[0][1:] not in living]:
             with suppress(OSError):
                 self._offer(max(left, key=lambda path: path.stat().st_mtime))
 
