@@ -59,16 +59,16 @@ def draw_up(
     for problem in report.problems:
         if problem.index is not None:
             severities[ids[problem.index]].append(problem.severity)
-    fed, read = defaultdict(set), defaultdict(set)
+    fed, read = dict.fromkeys(ids, 0), dict.fromkeys(ids, 0)
     for (maker, top_position), (reader, bottom_position) in links:
-        read[maker].add(top_position)
-        fed[reader].add(bottom_position)
+        read[maker] |= 1 << top_position
+        fed[reader] |= 1 << bottom_position
     diagram = Diagram(arrangement.direction, positions=arrangement.positions)
     nodes, earlier = diagram.nodes, previous.made_from if previous else {}
     for written in graph.net.layers:
         if (found := reports.get(key := written.id)) or not checked_only:
             checked, shapes = (found.layer, found.tops) if found else (None, [])
-            facts = written, checked, shapes, severities[key], fed[key], read[key], highlights.get(key)
+            facts = written, checked, shapes, severities.get(key, ()), fed[key], read[key], highlights.get(key)
             made = earlier.get(key)
             diagram.made_from[key] = made = made if made and made[0] == facts else (facts, layer_node(*facts))
             nodes[key] = made[1]

@@ -86,6 +86,7 @@ class Graph:
             masks[key] = sum(is_included(layer, state) << bit for bit, state in enumerate(self.states))
         self.links: dict[Link, int] = {}
         makers: dict[str, list[Port]] = defaultdict(list)
+        self.blob_names = makers.keys()  # those that are only read too
         for key, (bottoms, tops, _, _) in self.ends.items():
             for bottom, name in bottoms.items():
                 unfed = masks[key] if name else 0

@@ -18,10 +18,6 @@ def unique_name(wanted: str, taken: Container[str]) -> str:
     return next(name for later in count(number + 1) if (name := f"{stem}{later}") not in taken)
 
 
-def blob_names(graph: Graph) -> set[str]:
-    return {name for ends in graph.ends.values() for side in (ends.bottoms, ends.tops) for name in side.values()}
-
-
 def layer_names(net: NetDocument) -> set[str]:
     return {layer.message.name for layer in net.layers}
 
@@ -60,4 +56,4 @@ def rename_layer(graph: Graph, layer_id: int, new: str) -> NetDocument:
         raise BlobwireError(f'There is already a layer called "{new}".')
     net = graph.net.set_in_layer(layer_id, "name", new)
     named_after = layer.name and graph.top_name(Port(layer_id, 0)) == layer.name and not is_in_place(layer)
-    return rename_blob(net, layer.name, new) if named_after and new not in blob_names(graph) else net
+    return rename_blob(net, layer.name, new) if named_after and new not in graph.blob_names else net

@@ -7,7 +7,7 @@ from ..proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
 from ..proto.net_document import NetDocument
 from ..proto.prototxt import parse
 from .graph import Graph, declared_ports
-from .naming import blob_names, layer_names, unique_name
+from .naming import layer_names, unique_name
 
 _TEST_BATCH = 100  # divides the usual test sets
 
@@ -36,7 +36,7 @@ def _new_layer(graph: Graph, type_name: str) -> LayerParameter:
         raise BlobwireError(f'There is no layer type "{type_name}".')
     kind = layer_types()[type_name]
     layer = parse(kind.starter, LayerParameter)
-    blobs = blob_names(graph)
+    blobs = graph.blob_names
     stem = kind.short_name or type_name.lower()
     numbered = kind.bottoms.names and kind.family is not Family.LOSS and type_name != "Softmax"
     layer.name = unique_name(f"{stem}1" if numbered else stem, layer_names(graph.net) | blobs)

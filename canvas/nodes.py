@@ -58,23 +58,23 @@ def layer_node(
     checked: Layer | None,
     shapes: Sequence[Shape | None],
     severities: Collection[Severity],
-    fed: Collection[int],
-    read: Collection[int],
+    fed: int,
+    read: int,
     highlight: Highlight | None,
 ) -> Node:
-    """`fed` and `read` are the positions of the bottoms and of the tops that have wires."""
+    """`fed` and `read` have a bit for each bottom and each top that has a wire."""
     key, layer, block = written
     kind = layer_class(layer)
     allowed_bottoms, allowed_tops = declared_ports(layer)
     names = list(layer.top)
     bottoms = tuple(
-        Socket(Port(key, position), position in fed, allowed_bottoms.name(position))
+        Socket(Port(key, position), bool(fed >> position & 1), allowed_bottoms.name(position))
         for position in range(max(len(layer.bottom), allowed_bottoms.least))
     )
     tops = tuple(
         Socket(
             Port(key, position),
-            position in read,
+            bool(read >> position & 1),
             names[position] if position < len(names) else "",
             _compact(shapes[position]) if position < len(shapes) else "",
         )

@@ -14,7 +14,7 @@ from ..proto.net_document import NetDocument
 from ..proto.tokens import plain_text
 from ..proto.values import Raw
 from .graph import Graph, Link, Port, graph_of, is_in_place
-from .naming import blob_names, layer_names, unique_name
+from .naming import layer_names, unique_name
 from .rewiring import producers_first
 
 _NET_FILES = {"net", "train_net", "test_net"}
@@ -105,7 +105,7 @@ def _renamings(graph: Graph, pasted: list[int]) -> list[tuple[int, tuple[str], o
         layer, mask = graph.layers[key], graph.masks[key]
         named[layer.name] = named.get(layer.name, 0) | mask
         made.update({top: made.get(top, 0) | mask for top in layer.top if top not in layer.bottom})
-    taken = layer_names(graph.net) | blob_names(graph)
+    taken = layer_names(graph.net) | graph.blob_names
 
     def fresh(name: str) -> str:
         taken.add(name := unique_name(name, taken))

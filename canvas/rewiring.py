@@ -12,7 +12,7 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import LayerParameter
 from ..proto.net_document import NetDocument
 from .graph import Graph, Link, Port, declared_ports, graph_of, is_in_place, layer_class
-from .naming import blob_names, unique_name
+from .naming import unique_name
 
 # Caffe's gradients go wrong when a layer overwrites a blob that its maker reads again on the way back.
 _MAY_BE_OVERWRITTEN = (
@@ -158,7 +158,7 @@ class _Naming:
                 unnamed.append(blob)
             else:
                 users[self.graph.top_name(blob.tops[0])].append(blob)
-        taken = blob_names(self.graph)
+        taken = set(self.graph.blob_names)
         tops, bottoms = {}, {}
         for blob in sorted(unnamed, key=lambda blob: (not self._own_names(blob), -len(blob.bottoms))):
             layer = self.graph.layers[blob.tops[0].layer]

@@ -44,6 +44,8 @@ class WirePlan:
     def _port(self, key: int, slot: int, is_top: bool, in_line: int | None = None) -> Point:
         node, box = self._diagram.nodes[key], self._boxes[key]
         count = len(node.tops if is_top else node.bottoms)
+        if count == 1:  # as most are
+            return (box.left + box.right) / 2, box.bottom if is_top else box.top
         across, along = self._flow(*port_offset(self._diagram.direction, node.size, is_top, slot, count, in_line))
         return box.left + across, box.top + along
 

@@ -75,9 +75,9 @@ def usual_states(net: NetDocument, solver: SolverDocument | None = None) -> list
     A phase that has no data is left out unless the solver asks for it, and a deploy net has only TEST.
     """
     message, kinds = net.message, layer_types()
-    layers = [layer.message for layer in net.layers]
+    layers, losses = [layer.message for layer in net.layers], {name for name in kinds if kinds[name].is_loss}
     ruled = [layer for layer in layers if layer.include or layer.exclude]
-    trains = any(layer.loss_weight or (layer.type in kinds and kinds[layer.type].is_loss) for layer in layers)
+    trains = any(layer.type in losses or layer.loss_weight for layer in reversed(layers))
     only = net_state(message, TRAIN if trains else TEST, message.state.level)
     if not ruled or (
         not trains
