@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..proto.errors import BlobwireError
+from ..proto.files import describe_error
 from ..proto.values import closest
 from . import commands
 from .flags import FlagParser, flag_name
@@ -33,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a folder that may not be looked into
+        print(describe_error(error), file=sys.stderr)
+        return 1
     return status
 
 

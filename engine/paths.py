@@ -26,7 +26,8 @@ def _is_project(folder: Path) -> bool:
 
 def find_input(path: str | Path, folder: Path | None) -> Path:
     """Try the working directory, then `folder` (that of the naming file) and its parents; else the path as given."""
-    return next((candidate for candidate in _candidates(path, folder) if candidate.exists()), Path(path))
+    # Unlike Path.exists, this passes over a place that may not be looked into.
+    return next(filter(os.path.exists, _candidates(path, folder)), Path(path))
 
 
 def find_output(path: str | Path, folder: Path | None) -> Path:

@@ -17,7 +17,6 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
 from .custom.finding import layer_files
-from .data.database import new_folder
 from .data.sets.data_set import DATA_FOLDER as DATA_FOLDER
 from .own_files import read_json, write_json
 from .paths import find_input
@@ -83,7 +82,7 @@ class Project:
         """Write a new project folder, with a copy of the data and the custom layers but not of the runs."""
         project = _start_project(folder)
         if not self.is_bare and (self.folder / DATA_FOLDER).is_dir():
-            with new_folder(project.folder / DATA_FOLDER) as data:
+            with files.new_folder(project.folder / DATA_FOLDER) as data:
                 hidden = shutil.ignore_patterns(".*")
                 shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, ignore=hidden, dirs_exist_ok=True)
                 for copy in (each for each in (data, *data.rglob("*")) if not each.is_symlink()):

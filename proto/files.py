@@ -19,8 +19,10 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
     The temporary name keeps the suffix, for writers that choose a format by it.
     """
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{secrets.token_hex(4)}.tmp{target.suffix}")
+    temporary = target.parent / f"{_temporary_name()}{target.suffix}"
     try:
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise OSError("it is a device or a pipe, not an ordinary file")  # which must not be replaced
         temporary.touch()
         if target.is_file():
             shutil.copymode(target, temporary)
@@ -40,11 +42,64 @@ def write_bytes(path: PathLike, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
-def make_folder(path: PathLike) -> None:
+@contextmanager
+def reporting(action: str) -> Iterator[None]:
+    """Turn an OSError into a message such as "Cannot write x: permission denied.", where `action` is "write x"."""
     try:
-        Path(path).mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
-        raise BlobwireError(f"Cannot create the folder {path}: {(error.strerror or str(error)).lower()}.") from error
+        raise BlobwireError(f"Cannot {action}: {_reason(error)}.") from error
+
+
+def describe_error(error: OSError) -> str:
+    """For work on many files, of which only the error knows the one at fault."""
+    return f"Cannot use {error.filename or 'a file'}: {_reason(error)}."
+
+
+def make_folder(path: PathLike) -> None:
+    with reporting(f"create the folder {path}"):
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise BlobwireError(f"{path} already exists. Delete it, or choose another name.")
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Give a temporary folder that takes the name `path` once the block succeeds."""
+    refuse_existing(path)
+    make_folder(path.parent)
+    temporary = path.with_name(_temporary_name())
+    with reporting(f"write {path}"):
+        try:
+            temporary.mkdir()
+            yield temporary
+            temporary.rename(path)
+        except BlobwireError as error:  # the user knows nothing of the temporary name
+            error.args = (str(error).replace(str(temporary), str(path)), *error.args[1:])
+            raise
+        finally:
+            shutil.rmtree(temporary, ignore_errors=True)
+
+
+def delete(path: Path) -> None:
+    """A file, or a folder with all that it holds. Of a link, only the link goes."""
+    with reporting(f"delete {path}"):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def read_bytes(path: PathLike, what: str, limit: int | None = None) -> bytes:
@@ -65,4 +120,12 @@ def _cause(error: OSError, path: Path) -> str:
         return "there is no such file" if path.parent.is_dir() else f"the folder {path.parent} does not exist"
     if isinstance(error, IsADirectoryError):
         return "it is a folder"
+    return _reason(error)
+
+
+def _reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
+
+
+def _temporary_name() -> str:
+    return f".{secrets.token_hex(4)}.tmp"

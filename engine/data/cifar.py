@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ...proto.errors import BlobwireError
-from ...proto.files import read_bytes
-from .database import refuse_existing, write_database
+from ...proto.files import read_bytes, refuse_existing
+from .database import write_database
 from .datums import numbered_records
 from .progress import Progress, no_progress
 

@@ -1,15 +1,13 @@
 """Caffe's two kinds of database, behind one face."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from ...proto.errors import BlobwireError
-from ...proto.files import make_folder
+from ...proto.files import new_folder, reporting
 from . import leveldb_store, lmdb_store
 
 STORES = {"LMDB": lmdb_store, "LEVELDB": leveldb_store}
@@ -32,9 +30,10 @@ class Reader(Protocol):
 
 
 def backend_of(path: Path) -> str:
-    for name, store in STORES.items():
-        if store.holds_database(path):
-            return name
+    with reporting(f"read the database {path}"):
+        for name, store in STORES.items():
+            if store.holds_database(path):
+                return name
     raise BlobwireError(f"Cannot read the database {path}: {_why_not(path)}.")
 
 
@@ -83,27 +82,3 @@ def database_writer(path: Path, backend: str = "LMDB") -> Iterator[Callable[[byt
     with new_folder(path) as folder, STORES[backend].writing(folder) as append:
         yield put
         append(waiting)
-
-
-def refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise BlobwireError(f"{path} already exists. Delete it, or choose another name.")
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Give a temporary folder that takes the name `path` once the block succeeds."""
-    refuse_existing(path)
-    make_folder(path.parent)
-    temporary = path.with_name(f".{secrets.token_hex(4)}.tmp")
-    try:
-        temporary.mkdir()
-        yield temporary
-        temporary.rename(path)
-    except BlobwireError as error:  # the user knows nothing of the temporary name
-        error.args = (str(error).replace(str(temporary), str(path)), *error.args[1:])
-        raise
-    except OSError as error:
-        raise BlobwireError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from error
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)

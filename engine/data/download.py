@@ -14,12 +14,12 @@ def download(url: str, limit: int, stage: str, progress: Progress) -> bytes:
     progress(stage, 0, 0)
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            total = response.length or 0
+            total = int(response.headers.get("Content-Length", 0))
             while chunk := response.read1(1 << 16):
                 data += chunk
                 if len(data) > limit:
                     raise BlobwireError(f"{url} is larger than it should be.")
                 progress(stage, len(data), total)
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         raise BlobwireError(f"Cannot download {url}: {getattr(error, 'reason', error)}.") from error
     return bytes(data)

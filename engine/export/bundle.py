@@ -13,7 +13,6 @@ from ...proto import binary, files, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter, TransformationParameter
 from ..analysis import analyse
-from ..data.database import new_folder
 from ..data.mean import write_mean
 from ..data.progress import Progress
 from ..net import Net
@@ -62,16 +61,13 @@ def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | Non
 def _filling(path: Path) -> Iterator[Path]:
     """A stand-in for a folder that is new or empty, whose files move there once the block succeeds."""
     if not path.is_dir() or any(path.iterdir()):
-        with new_folder(path) as folder:
+        with files.new_folder(path) as folder:
             yield folder
         return
-    try:
-        with tempfile.TemporaryDirectory(prefix=".exporting-", dir=path) as staging:
-            yield Path(staging)
-            for file in list(Path(staging).iterdir()):
-                file.rename(path / file.name)
-    except OSError as error:
-        raise BlobwireError(f"Cannot write to {path}: {error.strerror}.") from error
+    with files.reporting(f"write to {path}"), tempfile.TemporaryDirectory(prefix=".exporting-", dir=path) as staging:
+        yield Path(staging)
+        for file in list(Path(staging).iterdir()):
+            file.rename(path / file.name)
 
 
 def _for_caffe(deployment: Deployment) -> NetParameter:

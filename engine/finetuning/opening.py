@@ -14,7 +14,6 @@ from ...proto.messages import NetParameter, TransformationParameter
 from ...proto.net_document import NetDocument
 from ..analysis import probe_now
 from ..check import check_document
-from ..data.database import new_folder
 from ..data.progress import Progress, no_progress
 from ..hdf5_snapshots import is_hdf5
 from ..paths import find_input
@@ -77,7 +76,7 @@ def create_project(pretrained: Pretrained, folder: Path) -> Project:
     """A new folder with a copy of the weights, which appears whole or not at all."""
     name = Path(WEIGHTS_FOLDER, re.sub(r"[,\s]+", "_", pretrained.weights.name))  # a solver splits names at commas
     origin, matches = Project((pretrained.model or pretrained.weights).with_name("tuned"), None), pretrained.matches()
-    with new_folder(folder.absolute()) as staging:
+    with files.new_folder(folder.absolute()) as staging:
         project = origin.save_as(staging, pretrained.net, read_template("empty")[1].set("base_lr", BASE_LR), {})
         net, weights = project.read_net(), staging / name
         files.make_folder(weights.parent)

@@ -75,8 +75,5 @@ def write_files(texts: dict[Path, str]) -> None:
 def remove_files(texts: dict[Path, str]) -> list[Path]:
     ours = [path for path in texts if _is_ours(path)]
     for path in ours:
-        try:
-            path.unlink()
-        except OSError as error:
-            raise BlobwireError(f"Cannot remove {path}: {(error.strerror or str(error)).lower()}.") from error
+        files.delete(path)
     return ours

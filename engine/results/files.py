@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...proto.errors import BlobwireError
+from ...proto.files import describe_error, stamp
 from ..data.progress import Progress, no_progress
 from ..data.sets.pictures import pictures_in
 from ..recognition.classifier import Classifier
@@ -26,7 +27,7 @@ def with_folders_opened(paths: Iterable[Path], progress: Progress = no_progress)
         try:
             yield from (path / name for name in pictures_in(path, progress)[0]) if path.is_dir() else [path]
         except OSError as error:
-            raise BlobwireError(f"Cannot read {error.filename}: {error.strerror}.") from error
+            raise BlobwireError(describe_error(error)) from error
 
 
 def classify_files(classifier: Classifier, paths: Iterable[Path], progress: Progress = no_progress) -> list[Answer]:
@@ -59,19 +60,12 @@ class FileWatch:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen = self._reported = self._stamp()
+        self._seen = self._reported = stamp(self.path)
 
     def has_changed(self) -> bool:
         """True once for each change, when the file has been the same for two looks, and so is written out."""
-        before, self._seen = self._seen, self._stamp()
+        before, self._seen = self._seen, stamp(self.path)
         if self._seen is None or self._seen != before or self._seen == self._reported:
             return False
         self._reported = self._seen
         return True
-
-    def _stamp(self) -> tuple[int, int, int] | None:
-        try:
-            found = self.path.stat()
-        except OSError:
-            return None
-        return found.st_ino, found.st_mtime_ns, found.st_size

@@ -1,12 +1,13 @@
 """A run's measurements: an append-only file of fixed-size records, which reads in one call however long it is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ...proto.errors import BlobwireError
+from ...proto.files import reporting
 
 RECORD = np.dtype([("series", "<u4"), ("iteration", "<u4"), ("value", "<f4")])
 
@@ -27,12 +28,9 @@ def encode_points(points: Sequence[Point], names: Sequence[str]) -> bytes:
 
 def read_records(path: Path, skip: int = 0) -> np.ndarray:
     """One that is only half written is left out."""
-    try:
+    with reporting(f"read {path}"), suppress(FileNotFoundError):
         return np.fromfile(path, RECORD, offset=min(skip * RECORD.itemsize, path.stat().st_size))
-    except FileNotFoundError:
-        return np.empty(0, RECORD)
-    except OSError as error:
-        raise BlobwireError(f"Cannot read {path}: {error.strerror}.") from error
+    return np.empty(0, RECORD)
 
 
 def as_curves(records: np.ndarray, names: Sequence[str]) -> Curves:

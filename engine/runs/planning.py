@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
+from ...proto.files import reporting
 from ...proto.net_document import NetDocument
 from ...proto.values import format_float
 from ..problems import raise_errors
@@ -72,12 +73,11 @@ class TakenError(BlobwireError):
 
 def claim(run: Run) -> None:
     """Making the log claims a queued run, so that two programs can work through one queue."""
-    try:
-        run.log_path.touch(exist_ok=False)
-    except (FileExistsError, FileNotFoundError):
-        raise TakenError(f"Run {run.name} is no longer in the queue.") from None
-    except OSError as error:
-        raise BlobwireError(f"Cannot write {run.log_path}: {error.strerror}.") from error
+    with reporting(f"write {run.log_path}"):
+        try:
+            run.log_path.touch(exist_ok=False)
+        except (FileExistsError, FileNotFoundError):
+            raise TakenError(f"Run {run.name} is no longer in the queue.") from None
     run.update_info(status="running", owner=this_program())
 
 

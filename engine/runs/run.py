@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,13 +37,9 @@ class Run:
         number = max((int(path.name) for path in runs.iterdir() if path.name.isdecimal()), default=0)
         while True:
             folder = runs / f"{(number := number + 1):03}"
-            try:
+            with files.reporting(f"create the folder {folder}"), suppress(FileExistsError):
                 folder.mkdir()
-            except FileExistsError:
-                continue
-            except OSError as error:
-                raise BlobwireError(f"Cannot create the folder {folder}: {error.strerror}.") from error
-            return cls(folder)
+                return cls(folder)
 
     @property
     def name(self) -> str:
@@ -142,10 +137,7 @@ class Run:
             info = self.info()
         if self.is_running(info):
             raise BlobwireError(f"Run {self.name} is still training. Stop it first.")
-        try:
-            self.folder.unlink() if self.folder.is_symlink() else shutil.rmtree(self.folder)
-        except OSError as error:
-            raise BlobwireError(f"Cannot delete {error.filename}: {error.strerror}.") from error
+        files.delete(self.folder)
 
     def is_running(self, info: Mapping[str, Any]) -> bool:
         """The file still says so after a crash."""
@@ -178,12 +170,9 @@ class RunWriter:
 
 
 def _append(path: Path, data: bytes) -> None:
-    try:
-        if data:
-            with path.open("ab") as file:
-                file.write(data)
-    except OSError as error:
-        raise BlobwireError(f"Cannot write {path}: {error.strerror}.") from error
+    if data:
+        with files.reporting(f"write {path}"), path.open("ab") as file:
+            file.write(data)
 
 
 def list_runs(project_folder: Path) -> list[Run]:

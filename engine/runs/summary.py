@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...proto.errors import BlobwireError
+from ...proto.files import stamp
 from .metrics import Curves
 from .run import Run, list_runs
 
@@ -116,21 +117,13 @@ class RunList:
         """Oldest first."""
         known: dict[Run, tuple[object, Summary]] = {}
         for run in list_runs(self.project_folder):
-            stamps = _stamp(run.info_path), _stamp(run.notes_path)
+            stamps = stamp(run.info_path), stamp(run.notes_path)
             old_stamps, summary = self._known.get(run, (None, None))
             if summary is None or stamps != old_stamps or summary.status == "running":
                 summary = summarise(run)
             known[run] = stamps, summary
         self._known = known
         return [summary for _, summary in known.values()]
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def table_rows(summaries: list[Summary]) -> list[list[object]]:

@@ -14,7 +14,7 @@ from ....proto.binary import array_to_datum
 from ....proto.errors import BlobwireError
 from ...buffer import Shape
 from ...problems import format_shape
-from ..database import database_writer, numbered_key, refuse_existing
+from ..database import database_writer, numbered_key
 from ..mean import write_mean
 from ..progress import Progress, no_progress
 from .data_set import DATA_FOLDER, LABELS_INDEX, PARTS, DataSet, files_of, free_name
@@ -92,7 +92,7 @@ def usual_shape(source: Source, in_use: DataSet | None) -> Shape:
 def check_choices(source: Source, folder: Path, name: str, choices: Choices) -> None:
     shape, test_share = choices.shape or source.shape, choices.test_share
     for path in files_of(folder, name):
-        refuse_existing(path)
+        files.refuse_existing(path)
     if name != (usable := free_name(folder, name)):
         raise BlobwireError(f'A data set\'s name has up to 40 letters, digits, - and _, such as "{usable}".')
     if not 0 <= test_share < 1:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -13,6 +12,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from ....proto import files
 from ....proto.errors import BlobwireError
 from ...buffer import Shape
 from ...own_files import read_json, write_json
@@ -88,11 +88,8 @@ class DataSet:
         write_json(files_of(self.folder, self.name)[-1], FORMAT, content)
 
     def delete(self) -> None:
-        try:
-            for path in filter(Path.exists, reversed(files_of(self.folder, self.name))):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-        except OSError as error:
-            raise BlobwireError(f"Cannot delete {error.filename}: {error.strerror}.") from error
+        for path in reversed(files_of(self.folder, self.name)):
+            files.delete(path)
 
     @property
     def holds_digits(self) -> bool:

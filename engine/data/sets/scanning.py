@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....proto.errors import BlobwireError
+from ....proto.files import describe_error
 from .. import cifar
 from ..database import is_database, open_database
 from ..datums import parse_datum
@@ -56,7 +57,7 @@ def scan(path: Path, hints: Hints = Hints(), progress: Progress = no_progress) -
                 progress("Looking for test samples", 0, 0)  # so that a cancelled scan still ends
                 source.notes.append(f"{neighbour.name} is not used for testing. {error}")
     except OSError as error:
-        raise BlobwireError(f"Cannot read {error.filename}: {(error.strerror or '').lower()}.") from error
+        raise BlobwireError(describe_error(error)) from error
     if path.suffix.lower() in _TABLES:
         _merge_spellings(source)
     if len(source.labels) < 2:
@@ -137,7 +138,9 @@ def _read(path: Path, hints: Hints, progress: Progress) -> Source:
         images, labels = (path.with_name(_IDX.sub(form, path.name)) for form in (r"images\g<2>3", r"labels\g<2>1"))
         return idx_source(*read_labelled_images(images, labels))
     if suffix == ".bin":
-        return _cifar(sorted(path.parent.glob("data_batch_*.bin")) if path.name.startswith("data_batch") else [path])
+        return _cifar(
+            sorted({path, *path.parent.glob("data_batch_*.bin")}) if path.name.startswith("data_batch") else [path]
+        )
     if suffix in _TABLES:
         return table(path, hints.root, hints.label_column, progress)
     if is_picture(path.name) or _ARCHIVE.search(path.name):

@@ -9,7 +9,6 @@ from pathlib import Path
 from ....proto import files
 from ....proto.errors import BlobwireError
 from ...runs.owner import is_alive, this_program
-from ..database import refuse_existing
 from .data_set import DATA_FOLDER, SUFFIX, files_of
 
 _PREFIX = ".importing-"  # and then the numbers that tell which program is at work there
@@ -19,20 +18,17 @@ _PREFIX = ".importing-"  # and then the numbers that tell which program is at wo
 def staging(folder: Path, name: str) -> Iterator[Path]:
     """A stand-in for the project's folder, whose data set moves into the real one once the block succeeds."""
     prefix = _PREFIX + "".join(f"{number:.0f}-" for number in this_program().values())
-    try:
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=folder / DATA_FOLDER) as temporary:
-            files.make_folder((stand_in := Path(temporary)) / DATA_FOLDER)
-            yield stand_in
-            _move_in(stand_in, folder, name)
-    except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-        raise BlobwireError(f"Cannot write to {folder / DATA_FOLDER}: {cause}.") from error
+    data = folder / DATA_FOLDER
+    with files.reporting(f"write to {data}"), tempfile.TemporaryDirectory(prefix=prefix, dir=data) as temporary:
+        files.make_folder((stand_in := Path(temporary)) / DATA_FOLDER)
+        yield stand_in
+        _move_in(stand_in, folder, name)
 
 
 def _move_in(stand_in: Path, folder: Path, name: str) -> None:
     moves = [pair for pair in zip(files_of(stand_in, name), files_of(folder, name), strict=True) if pair[0].exists()]
     for _, new in moves:
-        refuse_existing(new)
+        files.refuse_existing(new)
     for old, new in moves:
         old.rename(new)
 

@@ -5,7 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +37,10 @@ def _table(path: Path, root: str, label_column: str, progress: Progress) -> Sour
     width = Counter(len(_trimmed(cells)) for _, cells in reversed(head)).most_common(1)[0][0] if head else 0
     if width < 2:
         raise BlobwireError(f"{path} is not a table: that needs a column of classes and at least one more.")
-    while sum(map(bool, head[0][1])) < min(width, max(2, width - 1)):  # a caption above the table
-        del head[0]
+    least = min(width, max(2, width - 1))
+    head = list(dropwhile(lambda row: sum(map(bool, row[1])) < least, head))  # a caption above the table
+    if not head:
+        raise BlobwireError(f"{path} has no complete row.")
     columns = list(zip(*([*cells, *[""] * width][:width] for _, cells in head), strict=True))
     kinds = [Counter(map(kind_of, column[1:] or column)).most_common(1)[0][0] for column in columns]
     has_titles = _are_titles([column[0] for column in columns], kinds)

@@ -134,6 +134,8 @@ def test_tables_as_people_save_them(imported, tmp_path, text):
         ("a,class\n1,x\n2,y\n", "--name starter", "already exists"),
         ("a,class\n1,x\n2,y\n", "--name ../../out", "letters, digits"),
         ("", "", "not a table"),
+        (",,,1\n,,,2\n", "", "no complete row"),
+        ("a,class\n1,x\n2,y\n", "--test data_batch_1.bin", "no such file"),
     ],
 )
 def test_a_refused_import_says_why_and_changes_nothing(run, project, tmp_path, text, flags, cause):

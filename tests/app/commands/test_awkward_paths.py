@@ -1,0 +1,37 @@
+"""Paths that cannot be used get a message, and nothing at them is harmed."""
+
+import os
+
+import pytest
+
+from blobwire.engine.data.sets.data_set import DataSet
+from tests.app.commands.running import replace_in
+
+TOO_LONG = "a" * 300
+
+
+def test_a_name_that_the_system_refuses_is_reported(run, project):
+    assert "too long" in run("check", TOO_LONG, status=1).err
+    replace_in(project / "net.prototxt", "data/starter_train_lmdb", TOO_LONG)
+    (line,) = (line for line in run("check", project, status=1).out.splitlines() if "too long" in line)
+    assert "net.prototxt:" in line
+
+
+def test_a_pipe_is_not_replaced_by_a_file(run, project, tmp_path):
+    os.mkfifo("pipe")
+    assert "not an ordinary file" in run("compute_image_mean", project / "data/starter_test_lmdb", "pipe", status=1).err
+    assert (tmp_path / "pipe").is_fifo()
+
+
+@pytest.mark.parametrize("as_address", [False, True])
+def test_a_mirror_that_is_a_folder_is_reported(run, project, tmp_path, as_address):
+    (tmp_path / "train-images-idx3-ubyte.gz").touch()
+    said = run("get_data", "mnist", project, "--mirror", tmp_path.as_uri() if as_address else tmp_path, status=1).err
+    assert "import them from their folder" in said
+
+
+def test_deleting_a_data_set_removes_a_link_and_not_its_target(project, tmp_path):
+    link = project / "data/starter_train_lmdb"
+    link.symlink_to(link.rename(tmp_path / "elsewhere"))
+    DataSet.open(project, "starter").delete()
+    assert not any((project / "data").iterdir()) and (tmp_path / "elsewhere/data.mdb").is_file()
