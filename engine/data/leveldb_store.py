@@ -85,5 +85,6 @@ def _library() -> Any:
     try:
         import plyvel
     except ImportError as error:
-        raise BlobwireError('LevelDB needs an extra package. Install it with: pip install "plyvel-ci"') from error
+        advice = "Install it with `pip install plyvel-ci`, in Python 3.11 or 3.12."
+        raise BlobwireError(f"LevelDB needs an extra package. {advice}") from error
     return plyvel

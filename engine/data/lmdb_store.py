@@ -1,5 +1,6 @@
 """LMDB databases, in the format that Caffe reads."""
 
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -58,7 +59,7 @@ def reading(path: Path) -> Iterator[Reader]:
 @contextmanager
 def writing(folder: Path) -> Iterator[Callable[[Sequence[tuple[bytes, bytes]]], None]]:
     try:
-        with lmdb.open(str(folder), lib_version=0, sync=False) as environment:  # Caffe cannot read version 1
+        with lmdb.open(os.fsencode(folder), lib_version=0, sync=False) as environment:  # Caffe cannot read version 1
             yield lambda batch: _append(environment, batch)
             environment.sync(True)
     except lmdb.Error as error:
@@ -101,7 +102,7 @@ def _shared_environment(path: Path) -> Iterator[lmdb.Environment]:
 def _open(path: Path, size: int) -> lmdb.Environment:
     if not size:
         raise lmdb.InvalidError(DATA_FILE)
-    environment = lmdb.open(str(path), readonly=True, lock=False, create=False)
+    environment = lmdb.open(os.fsencode(path), readonly=True, lock=False, create=False)
     # Reading past the end of a truncated file kills the process. A sound file can also be short, after deletions.
     needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
     if size < needed and lmdb.verify.verify(str(path)):

@@ -10,7 +10,8 @@ from blobwire.engine.check import check_document
 from blobwire.engine.project import create_project
 from blobwire.engine.templates import TEMPLATES
 
-NAMES = [pytest.param(name, marks=[pytest.mark.slow] * (name == "alexnet")) for name in TEMPLATES if name != "empty"]
+APART = ("empty", "custom_layer")  # the latter is tested with the custom layers
+NAMES = [pytest.param(name, marks=[pytest.mark.slow] * (name == "alexnet")) for name in TEMPLATES if name not in APART]
 
 
 @pytest.fixture(scope="module", params=NAMES)

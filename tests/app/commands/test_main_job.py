@@ -135,8 +135,9 @@ def test_a_label_that_probing_misses_stops_training(run, project):
 
 def test_divergence_names_a_layer_and_keeps_the_last_snapshot(project):
     set_solver(project, base_lr=1e12, max_iter=50, snapshot=1)
-    last_line = blobwire("train", project, status=1).stderr.splitlines()[-1]
-    assert re.search(r'The loss is (NaN|infinite) at iteration \d+.*layer "\w+".*base_lr', last_line)
+    cause, remedy = blobwire("train", project, status=1).stderr.splitlines()[-2:]
+    assert re.search(r'The loss is (NaN|infinite) at iteration \d+.*layer "\w+".*base_lr', cause)
+    assert "rollback" in remedy
     [run] = list_runs(project)
-    assert run.info()["status"] == "failed"
+    assert run.info()["status"] == "diverged"
     assert run.snapshots()

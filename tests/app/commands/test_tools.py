@@ -7,7 +7,6 @@ import subprocess
 
 import lmdb
 import numpy as np
-import plyvel
 import pytest
 
 from blobwire import resources
@@ -40,7 +39,7 @@ def listed(tmp_path):
 
 def records(path):
     if (path / "CURRENT").exists():
-        with plyvel.DB(str(path), compression=None) as stored:
+        with pytest.importorskip("plyvel").DB(str(path), compression=None) as stored:
             return list(stored)
     with lmdb.open(str(path), readonly=True, lock=False) as stored, stored.begin() as transaction:
         return list(transaction.cursor())
@@ -50,6 +49,8 @@ def records(path):
     "flags", ["", "--gray", "-resize_width=20 -resize_height 7", "--backend=leveldb --nogray --shuffle=false"]
 )
 def test_convert_imageset_writes_caffes_records(run, real, listed, tmp_path, flags):
+    if "leveldb" in flags:
+        pytest.importorskip("plyvel")
     real("convert_imageset", *flags.split(), "images/", "list.txt", "theirs")
     run("convert_imageset", *flags.split(), "images/", "list.txt", "ours")
     assert records(tmp_path / "ours") == records(tmp_path / "theirs")

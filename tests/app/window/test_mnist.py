@@ -1,40 +1,20 @@
 """Get full MNIST, from a server on this machine or from a folder."""
 
-import functools
-import http.server
+import contextlib
 import threading
 
 import pytest
 
 from blobwire.engine.data import mnist
+from tests.engine.data.serving import serving
 
 from .user import wait_until
 
 
 @pytest.fixture
 def serve(monkeypatch):
-    servers = []
-
-    def start(folder, gate=None):
-        class Handler(http.server.SimpleHTTPRequestHandler):
-            def do_GET(self):
-                if gate:
-                    gate.wait(30)
-                super().do_GET()
-
-            def log_message(self, *arguments):
-                pass
-
-        server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        servers.append(server)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(mnist, "MIRRORS", [f"http://127.0.0.1:{server.server_port}/"])
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with contextlib.ExitStack() as servers:
+        yield lambda *arguments: monkeypatch.setattr(mnist, "MIRRORS", [servers.enter_context(serving(*arguments))])
 
 
 def test_the_download_switches_the_net_to_all_of_mnist(user, serve, shared):

@@ -1,9 +1,11 @@
 """Small sources of every kind, and the data layers that read them."""
 
+import importlib.util
 import io
 
 import h5py
 import numpy as np
+import pytest
 from PIL import Image
 
 from blobwire.engine.data.database import write_database
@@ -14,6 +16,7 @@ from blobwire.proto.messages import Datum
 from tests.engine.layers.nets import layer
 
 COUNT = 11
+HAS_LEVELDB = importlib.util.find_spec("plyvel") is not None  # it has no build for Python 3.13
 _FULL_COLOUR = {"subsampling": 0}  # JPEG libraries differ in how they enlarge subsampled colour
 
 
@@ -22,6 +25,8 @@ def pixels(*shape, seed=0):
 
 
 def database(path, samples, labels=None, backend="LMDB"):
+    if backend == "LEVELDB":
+        pytest.importorskip("plyvel")
     labels = np.arange(len(samples)) % 3 if labels is None else labels
     write_database(path, numbered_records(samples, labels, "", no_progress), backend)
     return path
@@ -55,7 +60,8 @@ def write_sources(folder):
     database(folder / "wide_labels", images, np.arange(COUNT) * 60 - 1)
     database(folder / "floats", images / np.float32(7))
     database(folder / "mixed", [pixels(3, 8 + number % 3, 9 + number % 4, seed=number) for number in range(COUNT)])
-    database(folder / "level", images, backend="LEVELDB")
+    if HAS_LEVELDB:
+        database(folder / "level", images, backend="LEVELDB")
     for name, mode, kind in (("png", "RGB", "PNG"), ("jpeg", "RGB", "JPEG"), ("grey", "L", "PNG")):
         _encoded(folder / name, mode, kind)
     write_mean(folder / "mean.binaryproto", images.mean(axis=0))
@@ -117,7 +123,7 @@ LAYERS = {
     "crop and mirror": data("raw", f"{_MEAN} crop_size: 5 mirror: true scale: 2"),
     "mixed sizes, cropped": data("mixed", "crop_size: 8"),
     "mixed sizes, singly": data("mixed", batch=1),
-    "leveldb": data("level", backend="LEVELDB"),
+    **({"leveldb": data("level", backend="LEVELDB")} if HAS_LEVELDB else {}),
     "png": data("png", f"{_MEAN} crop_size: 7 mirror: true"),
     "png as grey": data("png", "force_gray: true"),
     "jpeg": data("jpeg"),

@@ -15,6 +15,7 @@ from blobwire.engine.problems import Severity
 from blobwire.engine.random_stream import RandomStream
 from tests.engine.data.sources import (
     COUNT,
+    HAS_LEVELDB,
     LAYERS,
     data,
     database,
@@ -200,7 +201,7 @@ def test_memory_data_says_what_it_lacks():
 
 
 def test_two_nets_read_one_database_and_leave_it_unchanged(folder):
-    for source, backend in (("raw", "LMDB"), ("level", "LEVELDB")):
+    for source, backend in [("raw", "LMDB"), *[("level", "LEVELDB")] * HAS_LEVELDB]:
         before = {path: path.read_bytes() for path in (folder / source).iterdir()}
         with net_of(data(source, backend=backend), folder) as one, net_of(data(source, backend=backend), folder) as two:
             np.testing.assert_equal(one.forward(), two.forward())
