@@ -43,7 +43,7 @@ def start_logging(command: str, least_level: int, folder: Path | None) -> None:
     if folder is not None:
         make_folder(folder)
         name = f"blobwire.{command}.{time.strftime('%Y%m%d-%H%M%S')}.{os.getpid()}.log"
-        handlers.append(logging.FileHandler(folder / name, encoding="utf-8", delay=True))
+        handlers.append(logging.FileHandler(folder / name, encoding="utf-8", errors="backslashreplace", delay=True))
     for handler in handlers:
         handler.setFormatter(CaffeFormatter())
         handler.setLevel(_LEVELS[min(max(least_level, 0), 3)])

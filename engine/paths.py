@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from ..proto.messages import SolverParameter
+
 
 def user_folder() -> Path:
     return Path(os.environ.get("BLOBWIRE_DATA_DIR") or platformdirs.user_data_dir("blobwire", appauthor=False))
@@ -33,3 +35,14 @@ def find_input(path: str | Path, folder: Path | None) -> Path:
 def find_output(path: str | Path, folder: Path | None) -> Path:
     """As `find_input`, for a file that is yet to be written: the first place where its folder exists."""
     return next((candidate for candidate in _candidates(path, folder) if candidate.parent.is_dir()), Path(path))
+
+
+def portable_name(path: Path, folder: Path) -> str:
+    """Relative to a project's folder if it is inside, so that the project can move."""
+    path = path.absolute()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def weight_names(settings: SolverParameter) -> list[str]:
+    """Each of a solver's weights fields may name several files, with commas between them."""
+    return [name for entry in settings.weights for part in entry.split(",") if (name := part.strip())]

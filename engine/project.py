@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import re
-import shutil
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..proto import files
@@ -16,11 +13,10 @@ from ..proto.document import Document, SolverDocument
 from ..proto.errors import BlobwireError
 from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
-from .custom.finding import layer_files
-from .data.sets.data_set import DATA_FOLDER as DATA_FOLDER
+from .data.sets.data_set import DATA_FOLDER
 from .own_files import read_json, write_json
-from .paths import find_input
-from .paths import user_folder as user_folder
+from .paths import find_input, user_folder
+from .project_copy import copy_own_files, net_for_copy, solver_for_copy
 from .templates import TEMPLATES, read_template
 
 NET_FILE, SOLVER_FILE, LAYOUT_FILE = "net.prototxt", "solver.prototxt", "layout.json"
@@ -81,26 +77,12 @@ class Project:
     def save_as(self, folder: Path, net: NetDocument, solver: SolverDocument, layout: Mapping[str, Any]) -> Project:
         """Write a new project folder, with a copy of the data and the custom layers but not of the runs."""
         project = _start_project(folder)
-        if not self.is_bare and (self.folder / DATA_FOLDER).is_dir():
-            with files.new_folder(project.folder / DATA_FOLDER) as data:
-                hidden = shutil.ignore_patterns(".*")
-                shutil.copytree(self.folder / DATA_FOLDER, data, symlinks=True, ignore=hidden, dirs_exist_ok=True)
-                for copy in (each for each in (data, *data.rglob("*")) if not each.is_symlink()):
-                    copy.chmod(copy.stat().st_mode | stat.S_IWUSR)  # the original may be read-only
-        for file in layer_files(self.folder) if not self.is_bare else ():
-            if file.parent.parent == self.folder:
-                files.make_folder(project.folder / file.parent.name)
-                files.write_bytes(project.folder / file.parent.name / file.name, files.read_bytes(file, "layer file"))
-        for layer in net.layers:
-            for field, path in _input_paths(layer.message):
-                found = find_input(path, self.folder)
-                if not (project.folder / path).exists() and found.exists():
-                    net = net.set_in_layer(layer.id, field, found.absolute().as_posix())
-        for position, name in enumerate(solver.message.weights):
-            if (found := find_input(name, self.folder)).exists() and not (project.folder / name).exists():
-                solver = solver.set(("weights", position), found.absolute().as_posix())
         if self.is_bare:
             solver = solver.set("snapshot_prefix", f"{RUNS_FOLDER}/{self.net_path.stem}")
+        else:
+            copy_own_files(self.folder, project.folder)
+        net = net_for_copy(net, self.folder, project.folder)
+        solver = solver_for_copy(solver, (self.solver_path or self.net_path).parent, project.folder)
         files.make_folder(project.folder / RUNS_FOLDER)
         return project.save(net, solver.set(net_field(solver.message), NET_FILE), layout)
 
@@ -113,14 +95,6 @@ class Project:
 
 def _differs(document: Document, path: Path) -> bool:
     return not path.is_file() or files.read_bytes(path, document.what) != document.to_bytes()
-
-
-def _input_paths(layer: Any) -> Iterator[tuple[tuple[str, str], str]]:
-    for block, settings in layer.ListFields():
-        if block.name.endswith("_param"):
-            for field, value in settings.ListFields():
-                if field.name in ("source", "mean_file", "root_folder"):
-                    yield (block.name, field.name), value
 
 
 def net_field(solver: SolverParameter) -> str:
@@ -192,7 +166,7 @@ def _named_net(solver: SolverParameter, path: Path) -> Path | None:
     """A solver that was moved together with its net still finds it."""
     if not (name := getattr(solver, net_field(solver))):
         return None
-    beside = path.parent / re.split(r"[/\\]", name)[-1]
+    beside = path.parent / PureWindowsPath(name).name
     found = beside if beside.name == name else find_input(name, path.parent)
     return found if found.is_file() else beside if beside.is_file() else find_input(name, path.parent)
 

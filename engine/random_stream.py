@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .buffer import Floats
 
 _MANY = 2048  # words, from which a kernel is quicker
+_KEY_WORDS = 624
 
 
 class RandomStream:
@@ -66,4 +67,6 @@ class RandomStream:
 
     def restore(self, state: Any) -> None:
         key = np.array(state["key"], np.uint32)
+        if not 0 <= state["pos"] <= _KEY_WORDS:  # numpy takes any, and then reads outside the key
+            raise ValueError(f"position {state['pos']} is outside the key")
         self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": state["pos"]}}

@@ -54,7 +54,9 @@ def _resume_content(solver: Solver) -> dict[str, Any]:
 
 def _state_head(solver: Solver, snapshot: Snapshot) -> SolverState:
     step = step_number(solver.settings, max(solver.iteration - 1, 0))
-    return SolverState(iter=solver.iteration, learned_net=str(snapshot.weights), current_step=step)
+    # The field holds only UTF-8. The weights are looked for beside the state first, so an odd folder name does no harm.
+    weights = str(snapshot.weights).encode(errors="replace").decode()
+    return SolverState(iter=solver.iteration, learned_net=weights, current_step=step)
 
 
 def _state_parts(solver: Solver, snapshot: Snapshot) -> binary.Parts:
@@ -153,7 +155,7 @@ def read_snapshot(solver: Solver, path: Path) -> None:
     try:
         if is_ours:
             solver.return_to(resume)
-    except (ValueError, KeyError, TypeError, IndexError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
         advice = "Delete it to go on from the start of the data."
         raise BlobwireError(f"{_resume_file(path)} is damaged, or was written for other data. {advice}") from error
 

@@ -20,7 +20,7 @@ from .learning_rate import learning_rate
 from .log import log
 from .observer import Observer
 from .passes import Keep
-from .paths import find_input
+from .paths import find_input, weight_names
 from .problems import raise_errors
 from .random_stream import RandomStream
 from .snapshots import Snapshot, read_snapshot, snapshot_prefix, write_snapshot
@@ -78,8 +78,7 @@ class Solver:
         try:
             if not share_late:
                 self.nets.share_weights()
-            names = (name.strip() for entry in settings.weights for name in entry.split(","))
-            self.load_weights(find_input(name, folder) for name in names if name)
+            self.load_weights(find_input(name, folder) for name in weight_names(settings))
         except BaseException:
             self.close()
             raise

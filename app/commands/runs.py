@@ -38,7 +38,7 @@ class _Actions:
         """[FILE.csv]: the table of runs"""
         summaries = RunList(self._folder).read()
         if csv:
-            write_csv(csv, table_rows(summaries))
+            write_csv(_csv_file(csv), table_rows(summaries))
         elif summaries:
             print_runs(summaries)
         else:
@@ -73,9 +73,7 @@ class _Actions:
 
     def curves(self, csv: str, name: str, *more: str) -> None:
         """FILE.csv RUN...: export every point of their curves"""
-        if not csv.lower().endswith(".csv"):
-            raise BlobwireError(f'The file to write comes first and ends in .csv, which "{csv}" does not.')
-        export_curves(csv, {summarise(run).label: run.metrics() for run in map(self._run, (name, *more))})
+        export_curves(_csv_file(csv), {summarise(run).label: run.metrics() for run in map(self._run, (name, *more))})
 
     def compare(self, first: str, second: str) -> None:
         """RUN RUN: how their nets and solvers differ"""
@@ -106,6 +104,13 @@ class _Actions:
     def log(self, file: str) -> None:
         """FILE: keep the curves in a Caffe log as a run"""
         print_runs([summarise(import_log(self._folder, Path(file)))])
+
+
+def _csv_file(name: str) -> str:
+    """So that a word in the wrong place does not overwrite some other file."""
+    if not name.lower().endswith(".csv"):
+        raise BlobwireError(f'The file to write comes first and ends in .csv, which "{name}" does not.')
+    return name
 
 
 _HELP = {name: str(method.__doc__).partition(": ") for name, method in vars(_Actions).items() if name[0] != "_"}

@@ -15,7 +15,7 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from ...canvas.stored_arrangement import from_json
 from ...engine.own_files import read_json, write_json
-from ...engine.project import user_folder
+from ...engine.paths import user_folder
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.files import make_folder

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from ...proto import files
+from ...proto.errors import BlobwireError
 from ..own_files import read_json, write_json
 from ..paths import user_folder
 from ..problems import CodeError
@@ -28,7 +29,10 @@ def _list_file() -> Path:
 def trusted_folders() -> list[Path]:
     """Those that are remembered."""
     content = read_json(_list_file(), _FORMAT, "list of trusted folders") if _list_file().exists() else {}
-    return [Path(name) for name in content.get("folders", ())]
+    names = content.get("folders", [])
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise BlobwireError(f'In {_list_file()}, "folders" must be a list of folders.')
+    return list(map(Path, names))
 
 
 def _remember(folders: list[Path]) -> None:

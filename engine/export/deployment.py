@@ -20,6 +20,7 @@ from ..data.images import resize_image
 from ..data.sets.data_set import data_set_of
 from ..data.transformer import Transformer
 from ..hdf5_snapshots import is_hdf5
+from ..layers.recurrent import Recurrent
 from ..net import Net
 from ..paths import find_input
 from ..problems import raise_errors
@@ -66,7 +67,8 @@ class Deployment:
 
     def answers(self, inputs: Mapping[str, np.ndarray]) -> dict[str, Floats]:
         """The engine's value of every blob, from a net that remembers no earlier sequence."""
-        self.net.restore([[name, np.zeros(np.shape(state))] for name, state in self.net.state()])
+        for layer in (node.layer for node in self.net.nodes if isinstance(node.layer, Recurrent)):
+            layer.restore(np.zeros(np.shape(layer.state())))
         self.net.forward(inputs)
         return {name: blob.data_buffer.read() for name, blob in self.net.blobs.items()}
 
@@ -98,6 +100,10 @@ def deploy(
     elif has_changes:
         raise BlobwireError(f'A mean or a scale cannot be applied to the arrays of layer "{source.name}".')
     if source.type == "Input" and not has_loss:
+        if writer := next((layer for layer in layers if layer.type == "HDF5Output"), None):
+            raise BlobwireError(
+                f'Layer "{writer.name}" cannot be exported: trying the export would overwrite its file.'
+            )
         definition = NetParameter(name=model.name, layer=layers)
     else:
         definition = _prediction_net(model.name, layers, folder, preprocessing)

@@ -14,7 +14,7 @@ from ...proto.net_document import NetDocument
 from ..buffer import Shape
 from ..check import Report
 from ..hdf5_snapshots import Stored
-from ..paths import find_input
+from ..paths import find_input, portable_name, weight_names
 from ..weights import read_stored, stored_shape
 
 WEIGHTS_FOLDER = "weights"
@@ -64,16 +64,11 @@ class Match(NamedTuple):
 
 
 def starting_weights(solver: SolverDocument, folder: Path) -> list[Path]:
-    names = (name.strip() for entry in solver.message.weights for name in entry.split(","))
-    return [find_input(name, folder).absolute() for name in names if name]
+    return [find_input(name, folder).absolute() for name in weight_names(solver.message)]
 
 
 def start_from(solver: SolverDocument, weights: Path | None, folder: Path) -> SolverDocument:
-    """A file inside the project is named so that the project can move."""
-    if weights is None:
-        return solver.set("weights", None)
-    path = weights.absolute()
-    return solver.set("weights", [(path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()])
+    return solver.set("weights", weights and [portable_name(weights, folder)])
 
 
 def read_entries(path: Path) -> list[Entry]:

@@ -1,5 +1,6 @@
 """The queue. A queued run is a folder like any other, so it outlasts the program, and any program can train it."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from ...proto.errors import BlobwireError
 from ...proto.files import reporting
 from ...proto.net_document import NetDocument
 from ...proto.values import format_float
+from ..paths import portable_name
 from ..problems import raise_errors
 from ..snapshots import snapshot_prefix
 from ..solver_checks import check_solver
@@ -82,12 +84,7 @@ def claim(run: Run) -> None:
 
 
 def _origin_info(run: Run, resume: Path | None, weights: Iterable[Path]) -> dict[str, Any]:
-    """What a run starts from. Files inside the project are named so that the project can move."""
-
-    def name(path: Path) -> str:
-        path, folder = path.absolute(), run.project_folder
-        return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
+    name = functools.partial(portable_name, folder=run.project_folder)
     return {"resumed_from": resume and name(resume), "weights": [name(path) for path in weights]}
 
 

@@ -126,3 +126,15 @@ def test_a_damaged_description_of_a_data_set_is_named(project, change):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(BlobwireError, match=r"old\.dataset\.json is damaged"):
         list_data_sets(project.folder)
+
+
+def test_save_as_still_finds_the_files_that_stay_behind(run, project, tmp_path):
+    set_solver(project.folder, max_iter=2)
+    run("train", project.folder)
+    shutil.copy(project.net_path, project.folder / "test.prototxt")
+    (link := project.folder / "data/old_train_lmdb").rename(tmp_path / "elsewhere")
+    link.symlink_to("../../elsewhere")
+    weights = list_runs(project.folder)[0].snapshot().weights.relative_to(project.folder)
+    solver = project.read_solver().set("test_net", ["test.prototxt"]).set("weights", [f"{weights},{weights}"])
+    copy = project.save_as(tmp_path / "further/down", project.read_net(), solver, {})
+    assert run("train", copy.folder).err.count("Finetuning from") == 2

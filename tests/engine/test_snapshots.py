@@ -1,4 +1,5 @@
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -161,3 +162,12 @@ except BlobwireError as error:
     assert done.stdout == f"Cannot write {snapshot.state}: file too large. The older snapshot is kept.\n"
     assert (done.returncode, done.stderr) == (0, "")
     assert {path: path.read_bytes() for path in folder.iterdir() if path.is_file()} == before
+
+
+@pytest.mark.parametrize("change", [{"pos": 10**9}, {"pos": -1}, {"key": [-1] * 624}])
+def test_an_impossible_random_state_is_refused(folder, change):
+    state = snapshot_of(path := write_solver(folder, max_iter=5)).state
+    content = json.loads((resume := state.with_name(f"{state.name}.resume")).read_text())
+    resume.write_text(json.dumps(content | {"random": content["random"] | change}))
+    with pytest.raises(BlobwireError, match="resume is damaged"):
+        finished(path, state)

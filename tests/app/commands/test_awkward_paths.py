@@ -5,7 +5,7 @@ import os
 import pytest
 
 from blobwire.engine.data.sets.data_set import DataSet
-from tests.app.commands.running import replace_in
+from tests.app.commands.running import blobwire, replace_in, set_solver
 
 TOO_LONG = "a" * 300
 
@@ -35,3 +35,19 @@ def test_deleting_a_data_set_removes_a_link_and_not_its_target(project, tmp_path
     link.symlink_to(link.rename(tmp_path / "elsewhere"))
     DataSet.open(project, "starter").delete()
     assert not any((project / "data").iterdir()) and (tmp_path / "elsewhere/data.mdb").is_file()
+
+
+@pytest.mark.parametrize("form", ["BINARYPROTO", "HDF5"])
+def test_a_project_works_in_a_folder_whose_name_is_not_utf8(tmp_path, form):
+    """As an archive made on a Chinese Windows unpacks."""
+    folder = tmp_path / os.fsdecode("手写".encode("gbk"))
+    blobwire("new", folder, "--template", "logistic")
+    set_solver(folder, max_iter=2, snapshot_format=form)
+    blobwire("train", folder)
+    assert "finished" in blobwire("runs", folder, "resume", "last", "--max_iter", 4).stdout
+
+
+def test_a_list_of_trusted_folders_that_is_one_string_trusts_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("BLOBWIRE_DATA_DIR", str(tmp_path))
+    (tmp_path / "trusted.json").write_text('{"format": 1, "folders": "/one/project"}')
+    assert "must be a list" in run("trust", status=1).err

@@ -51,6 +51,7 @@ def test_runs_are_named_annotated_exported_and_deleted(run, project, tmp_path):
     run("runs", project, "name", 1, "=1+1", "宽")
     run("runs", project, "note", "=1+1 宽", '@SUM(A1), "quoted"\n\x1b[2Jsecond line')
     assert "\x1b" not in run("runs", project).out
+    assert "ends in .csv" in run("runs", project, "list", project / "net.prototxt", status=1).err
     run("runs", project, "list", "table.csv")
     row = read_csv(tmp_path / "table.csv")[0]
     assert (row["title"], row["note"]) == ("'=1+1 宽", '\'@SUM(A1), "quoted"\n\x1b[2Jsecond line')

@@ -7,7 +7,8 @@ import sys
 import pytest
 from PySide6.QtCore import QPoint
 
-from blobwire.engine.project import open_project, user_folder
+from blobwire.engine.paths import user_folder
+from blobwire.engine.project import open_project
 
 from .user import wait_until
 
@@ -171,7 +172,7 @@ CRASH = """
 import os, sys, time
 from pathlib import Path
 from blobwire.app.window.launch import MainWindow, make_application
-from blobwire.engine.project import user_folder
+from blobwire.engine.paths import user_folder
 application, window = make_application(), MainWindow()
 window.start(Path(sys.argv[1]))
 window.model.set_field(window.model.net.layers[2].id, "convolution_param.num_output", 7)

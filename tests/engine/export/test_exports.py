@@ -161,6 +161,7 @@ def test_preprocessing_can_be_left_out_or_added(export, tmp_path):
     [
         ("net.onnx", layer("Dropout", "y", "z", "phase: TRAIN"), r'"z" \(Dropout\) cannot be exported.*random'),
         ("net.onnx", layer("HDF5Output", "y y", "", 'hdf5_output_param { file_name: "o" }'), '"hdf5output"'),
+        ("bundle", layer("HDF5Output", "y y", "", 'hdf5_output_param { file_name: "o" }'), '"hdf5output"'),
         ("bundle", layer("Swish", "y", "z"), '"z" cannot be exported for Caffe.*no Swish'),
     ],
 )
