@@ -52,12 +52,17 @@ def test_a_shrunken_lenet_follows_the_cpu(folder, fuse):
     "variables", [(), ("BLOBWIRE_CUDA_GRAPHS",), ("BLOBWIRE_CUDA_OVERLAP", "BLOBWIRE_CUDA_GRAPHS")]
 )
 def test_lenet_follows_the_cpu_for_100_steps(gpu, tmp_path, monkeypatch, variables):
+    """At a tenth of the usual rate. At the usual one, rounding tips ReLUs and maxima, and the differences grow until
+    even the CPU's fused and unfused plans are over 1e-3 apart.
+    """
     if gpu.is_simulated:
         pytest.skip("it needs an NVIDIA card")
     for name in variables:
         monkeypatch.setenv(name, "1")
     project = create_project(tmp_path / "lenet")
-    settings = project.read_solver().set("random_seed", 1).message
+    settings = (
+        project.read_solver().set("random_seed", 1).set("base_lr", 0.001).set("test_initialization", False).message
+    )
     ours, expected = (trained(settings, device, 100, folder=project.folder)["losses"] for device in ("cuda", "cpu"))
     np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-3)
 
