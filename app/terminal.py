@@ -13,13 +13,11 @@ from typing import Any
 from ..engine.data.progress import Progress, no_progress
 from ..engine.log import log
 from ..engine.problems import Problem, ProblemsError, Severity
-from ..engine.runs.caffe_log import CaffeFormatter
+from ..engine.runs.caffe_log import CaffeFormatter, glog_level
 from ..proto.document import SolverDocument
 from ..proto.errors import BlobwireError
 from ..proto.files import make_folder
 from ..proto.net_document import NetDocument
-
-_LEVELS = (logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)  # by glog's numbers
 
 
 class _Terminal(logging.StreamHandler):
@@ -46,7 +44,7 @@ def start_logging(command: str, least_level: int, folder: Path | None) -> None:
         handlers.append(logging.FileHandler(folder / name, encoding="utf-8", errors="backslashreplace", delay=True))
     for handler in handlers:
         handler.setFormatter(CaffeFormatter())
-        handler.setLevel(_LEVELS[min(max(least_level, 0), 3)])
+        handler.setLevel(glog_level(least_level))
     log.handlers = handlers
     log.setLevel(logging.INFO)
 

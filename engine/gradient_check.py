@@ -1,6 +1,7 @@
 """Compares a net's backward pass with the slopes that its forward pass shows when a value is nudged."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,8 +54,7 @@ def check_gradients(
 
     Inputs that are not given are random, or 0 if they are labels. Parameters that start constant are made random.
     """
-    forced = NetParameter()
-    forced.CopyFrom(definition)
+    forced = deepcopy(definition)
     forced.force_backward = True
     stream = RandomStream(seed)
     with Net(forced, phase, folder=folder, random=stream) as net:

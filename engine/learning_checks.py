@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from ..proto.messages import TRAIN, LayerParameter
 from .fillers import fills_with_zeros
 from .layer import Family, SourceLayer
+from .layers.labelled import APPLIED_BY_LOSS
 from .layers.normalization import BatchNorm
 from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
 from .reports import Analysis, Findings, LayerReport, Top
 from .wiring_checks import unused_name
 
 _MOST_LOGGED = 1000  # values of an output, each of which gets a line in the log
-_SQUASHED_TWICE = {"SoftmaxWithLoss": "Softmax", "InfogainLoss": "Softmax", "SigmoidCrossEntropyLoss": "Sigmoid"}
 
 
 def check_learning(analysis: Analysis) -> Iterator[tuple[LayerReport | None, Problem]]:
@@ -66,7 +66,7 @@ def _wrong_scores(analysis: Analysis) -> Findings:
         if report.layer is None or not report.layer.is_loss or not report.sources or not report.sources[0]:
             continue
         kind, maker = report.spec.type, analysis.layers[report.sources[0].layer]
-        if _SQUASHED_TWICE.get(kind) == maker.spec.type and maker.sources:
+        if APPLIED_BY_LOSS.get(kind) == maker.spec.type and maker.sources:
             message = f"{kind} applies {maker.spec.type} itself. Applied twice, it makes learning very slow."
             fix = None if maker.in_place else setting_fix(("bottom", 0), maker.spec.bottom[0])
             yield report, Problem(Severity.WARNING, message, ("bottom", 0), fix)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..proto import binary, files
@@ -36,6 +36,10 @@ def snapshot_prefix(settings: SolverParameter, path: Path | None, folder: Path |
         return (path.parent if path else folder or Path()) / stem
     prefix = find_output(settings.snapshot_prefix, folder)
     return prefix / stem if prefix.is_dir() or settings.snapshot_prefix.endswith("/") else prefix
+
+
+def state_beside(weights: Path) -> Path:
+    return weights.with_name(".solverstate".join(weights.name.rsplit(".caffemodel", 1)))
 
 
 def _resume_file(state: Path) -> Path:
@@ -170,14 +174,14 @@ def _read_state(path: Path) -> SolverState:
     except BlobwireError as error:
         if not str(error).endswith("it is a weights file."):
             raise
-        state = path.with_name(".solverstate".join(path.name.rsplit(".caffemodel", 1)))
+        state = state_beside(path)
         other = f"To go on with that run, give {state}. " if state != path and state.exists() else ""
         raise BlobwireError(f"{error} {other}To fine-tune from it, give it as weights.") from error
 
 
 def _load_weights(solver: Solver, state: Path, name: str) -> None:
     """The two files usually move together, so the one beside the state wins over the path that it names."""
-    beside = state.with_name(name.replace("\\", "/").rpartition("/")[2])
+    beside = state.parent / PureWindowsPath(name).name
     weights = beside if beside.exists() else find_input(name, state.parent)
     if not weights.exists():
         raise BlobwireError(f"{state} needs the weights {name}, which are neither there nor beside it.")

@@ -11,7 +11,7 @@ from .learning_rate import POLICIES
 from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
 from .update_rules import RULES
 
-_NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
+NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
 POLICY_SETTINGS = {
     "fixed": (),
     "step": ("gamma", "stepsize"),
@@ -42,9 +42,9 @@ def _choice(settings: SolverParameter, name: str, known: list[str]) -> Iterator[
 
 
 def _nets(settings: SolverParameter) -> Iterator[Problem]:
-    given = [name for name in _NET_FIELDS if settings.HasField(name)]
+    given = [name for name in NET_FIELDS if settings.HasField(name)]
     if len(given) != 1:
-        yield _problem("net", f"The solver needs exactly one of {', '.join(_NET_FIELDS)}, and has {len(given)}.")
+        yield _problem("net", f"The solver needs exactly one of {', '.join(NET_FIELDS)}, and has {len(given)}.")
         return
     own, tests = len(settings.test_net) + len(settings.test_net_param), len(settings.test_iter)
     if tests < own or (tests > own and not {"net", "net_param"}.intersection(given)):

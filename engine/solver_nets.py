@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..proto import prototxt
 from ..proto.messages import NetParameter, NetState, SolverParameter
 from .paths import find_input
+from .solver_checks import NET_FIELDS
 
 
 class NetChoice(NamedTuple):
@@ -25,8 +26,7 @@ def _choice(source: str | NetParameter, folder: Path | None, phase: str, overrid
 
 def solver_nets(settings: SolverParameter, folder: Path | None) -> tuple[NetChoice, list[NetChoice]]:
     """The training net and the test nets, for settings without errors."""
-    names = ("net", "net_param", "train_net", "train_net_param")
-    shared = next(getattr(settings, name) for name in names if settings.HasField(name))
+    shared = next(getattr(settings, name) for name in NET_FIELDS if settings.HasField(name))
     sources: list[str | NetParameter] = [*settings.test_net_param, *settings.test_net]
     sources += [shared] * (len(settings.test_iter) - len(sources))
     states = settings.test_state or [NetState()] * len(sources)

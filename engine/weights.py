@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,13 @@ class LoadReport:
     unused: list[str] = field(default_factory=list)  # in the file but not in the net
 
 
+def require_weights(missing: Sequence[str]) -> None:
+    """Layers that kept their initial values would give answers that only look right."""
+    if missing:
+        names = ", ".join(f'"{name}"' for name in missing)
+        raise BlobwireError(f"There are no trained weights for {names}. Weights are matched by layer name.")
+
+
 def load_file(nodes: Sequence[Node], path: Path) -> LoadReport:
     return load_parameters(nodes, read_stored(path), str(path))
 
@@ -36,6 +44,11 @@ def load_file(nodes: Sequence[Node], path: Path) -> LoadReport:
 def read_stored(path: Path) -> Sequence[LayerParameter | StoredLayer]:
     """The layers of a caffemodel of any age, binary or HDF5."""
     return hdf5_snapshots.read_weights(path) if hdf5_snapshots.is_hdf5(path) else binary.read_weights(path).layer
+
+
+def read_stored_net(path: Path) -> NetParameter:
+    """Empty for an HDF5 file, which holds only the values."""
+    return NetParameter() if hdf5_snapshots.is_hdf5(path) else binary.read_weights(path)
 
 
 def stored_array(stored: Stored) -> np.ndarray:
@@ -115,8 +128,7 @@ def _pairs(
 def caffemodel_parts(name: str, nodes: Sequence[Node], *, diff: bool) -> binary.Parts:
     parts: binary.Parts = [NetParameter(name=name).SerializeToString()]
     for node in nodes:
-        layer = LayerParameter()
-        layer.CopyFrom(node.layer.spec)
+        layer = deepcopy(node.layer.spec)
         layer.phase = node.layer.phase  # type: ignore[assignment]
         layer.bottom[:] = [link.name for link in node.bottoms]
         del layer.blobs[:]

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...engine.net import Net
-from ...engine.recognition.classifier import require_weights
 from ...engine.runs.net_log import log_net
+from ...engine.weights import require_weights
 from ..flags import chosen_device
 from ..terminal import placing_problems
 

@@ -1,13 +1,16 @@
 """Columns of text on a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[_text(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+def print_table(rows: Sequence[Sequence[object]], *, indent: str = "", right: Container[int] = ()) -> None:
+    """The columns whose numbers are in `right` are aligned to the right."""
+    columns = [[_text(cell) for cell in column] for column in zip(*rows, strict=True)]
+    for number, column in enumerate(columns):
+        align, width = str.rjust if number in right else str.ljust, max(map(len, column))
+        column[:] = [align(cell, width) for cell in column]
+    for row in zip(*columns, strict=True):
+        print((indent + "  ".join(row)).rstrip())
 
 
 def _text(cell: object) -> str:

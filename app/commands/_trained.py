@@ -31,8 +31,12 @@ def model_and_weights(options: Namespace) -> tuple[Path, Path]:
     return model, weights
 
 
-def given_labels(options: Namespace) -> list[str] | None:
-    return read_class_names(options.labels) if options.labels else None
+def given_labels(options: Namespace, classes: int) -> list[str] | None:
+    if not options.labels:
+        return None
+    if len(names := read_class_names(options.labels)) != classes:
+        raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {classes}.")
+    return names
 
 
 def given_transform(options: Namespace) -> TransformationParameter:

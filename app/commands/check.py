@@ -16,6 +16,7 @@ from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..flags import FlagParser, add_phase, add_state
 from ..terminal import format_problem
+from ._tables import print_table
 
 
 def add_flags(parser: FlagParser) -> None:
@@ -44,7 +45,7 @@ def run(options: Namespace) -> int:
         print(json.dumps(_as_json(report)))
     else:
         for analysis in report.analyses:
-            print(_table(analysis), end="\n\n")
+            _print_layers(analysis)
         for problem in report.problems:
             print(format_problem(problem, solver_path if problem.in_solver else net_path))
         errors = counts[Severity.ERROR]
@@ -70,7 +71,7 @@ def _as_json(report: Report) -> dict:
     }
 
 
-def _table(analysis: Analysis) -> str:
+def _print_layers(analysis: Analysis) -> None:
     rows = [("layer", "type", "tops", "parameters", "multiply-adds")]
     for layer in analysis.layers.values():
         shapes = ("?" if shape is None else format_shape(shape) for shape in layer.tops)
@@ -79,12 +80,9 @@ def _table(analysis: Analysis) -> str:
         rows.append((layer.spec.name, layer.spec.type, tops, _number(costs[0]), _number(costs[1])))
     memory = f"{analysis.blob_bytes / 1e6:,.1f} MB"
     rows.append(("total", "", memory, _number(analysis.parameter_count), _number(analysis.multiply_adds)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<>>", widths, strict=True))
-        for row in rows
-    )
-    return "\n".join([describe_state(analysis.state), *(f"  {line}".rstrip() for line in lines)])
+    print(describe_state(analysis.state))
+    print_table(rows, indent="  ", right=(3, 4))
+    print()
 
 
 def _number(count: int) -> str:

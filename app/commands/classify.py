@@ -29,9 +29,7 @@ def add_flags(parser: FlagParser) -> None:
 
 def run(options: Namespace) -> int:
     classifier = _classifier(options)
-    names = given_labels(options) if options.labels else classifier.names
-    if names is not None and len(names) != classifier.classes:
-        raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {classifier.classes}.")
+    names = given_labels(options, classifier.classes) or classifier.names
     status = 0
     for path in _followed(list(with_folders_opened(options.files)), options.watch):
         try:

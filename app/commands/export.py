@@ -3,10 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
+from ...engine.data.lists import read_class_names
 from ...engine.export import FORMATS, Format, export_model
 from ..flags import FlagParser
 from ..terminal import placing_problems
-from ._trained import add_trained_flags, given_labels, given_transform, model_and_weights
+from ._trained import add_trained_flags, given_transform, model_and_weights
 
 
 def add_flags(parser: FlagParser) -> None:
@@ -19,9 +20,10 @@ def add_flags(parser: FlagParser) -> None:
 def run(options: Namespace) -> None:
     model, weights = model_and_weights(options)
     kind: Format = options.format or ("onnx" if options.output.suffix.lower() == ".onnx" else "caffe")
+    labels = read_class_names(options.labels) if options.labels else None
     with placing_problems(model):
         report = export_model(
             model, weights, options.output, kind,
-            labels=given_labels(options), transform=given_transform(options), preprocess=options.preprocess,
+            labels=labels, transform=given_transform(options), preprocess=options.preprocess,
         )  # fmt: skip
     print(report)

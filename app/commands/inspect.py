@@ -42,7 +42,7 @@ def run(options: Namespace) -> None:
     if options.picture:
         seen = Inspector(classifier).inspect(classifier.classify_picture(options.picture), name)
         label, probabilities, image = seen.prediction
-        names = dict(enumerate(given_labels(options) or classifier.names or ()))
+        names = dict(enumerate(given_labels(options, classifier.classes) or classifier.names or ()))
         print(f"{options.picture}: {names.get(label, label)} ({probabilities[label]:.1%})")
         if seen.activations is not None:
             pictures["activations"] = sheet(activation_tiles(seen.activations))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ...engine.results import Evaluation, Trained, evaluate
 from ...engine.results.tables import class_rows, confusion_rows, mistake_rows, save_tables
-from ...proto.errors import BlobwireError
 from ..flags import FlagParser, positive
 from ..terminal import placing_problems
 from ._tables import print_table
@@ -27,9 +26,7 @@ def run(options: Namespace) -> None:
     model, weights = model_and_weights(options)
     with placing_problems(model):
         evaluation = evaluate(Trained.read(model, weights))
-    if (names := given_labels(options)) is not None:
-        if len(names) != (count := len(evaluation.classes)):
-            raise BlobwireError(f"{options.labels} names {len(names)} classes, but the net has {count}.")
+    if names := given_labels(options, len(evaluation.classes)):
         evaluation = replace(evaluation, classes=names)
     if options.csv:
         save_tables(evaluation, options.csv)

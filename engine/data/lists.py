@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...proto.errors import BlobwireError
-from ...proto.files import read_bytes
+from ...proto.files import read_bytes, write_bytes
 from ..paths import find_input
 from ..problems import counted
 
@@ -31,6 +31,10 @@ def read_class_names(path: Path) -> list[str]:
     lines = list(read_lines(path, "file of class names"))
     require_utf8(path, lines)
     return [name for _, name in lines]
+
+
+def write_class_names(path: Path, names: Iterable[str]) -> None:
+    write_bytes(path, "".join(" ".join(name.split()) + "\n" for name in names).encode(errors="replace"))
 
 
 def require_utf8(path: Path, names: Iterable[tuple[int, str]]) -> None:

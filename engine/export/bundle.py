@@ -13,6 +13,7 @@ from ...proto import binary, files, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter, TransformationParameter
 from ..analysis import analyse
+from ..data.lists import write_class_names
 from ..data.mean import write_mean
 from ..data.progress import Progress
 from ..net import Net
@@ -43,8 +44,7 @@ def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | Non
         if has_script:
             shutil.copyfile(resources.FOLDER / "export" / SCRIPT, folder / SCRIPT)
         if names := labels or (map(str, range(deployment.classes)) if has_script else ()):
-            lines = "".join(" ".join(name.split()) + "\n" for name in names)
-            files.write_bytes(folder / LABELS, lines.encode(errors="replace"))
+            write_class_names(folder / LABELS, names)
         difference = _try(deployment, folder)
         progress("Finishing", 0, 0)  # the last chance to cancel
     inputs, outputs = (

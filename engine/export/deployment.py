@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ...proto import binary
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter, TransformationParameter
 from ..analysis import analyse, probe_now
@@ -19,15 +19,14 @@ from ..data.datums import parse_datum
 from ..data.images import resize_image
 from ..data.sets.data_set import data_set_of
 from ..data.transformer import Transformer
-from ..hdf5_snapshots import is_hdf5
 from ..layers.recurrent import Recurrent
 from ..net import Net
 from ..paths import find_input
 from ..problems import raise_errors
-from ..recognition.classifier import require_weights
 from ..recognition.deploy import deploy_net, input_layer, is_loss, is_source, prediction_layers, source_layer
 from ..recognition.preprocessing import Preprocessing, find_preprocessing
 from ..state import net_state
+from ..weights import read_stored_net, require_weights
 
 
 @dataclass
@@ -85,7 +84,7 @@ def deploy(
 
     A deploy net stays whole, with its own inputs, unless `preprocess` or a `transform` asks for more.
     """
-    trained = weights.to_proto() if isinstance(weights, Net) else _binary(weights)
+    trained = weights.to_proto() if isinstance(weights, Net) else read_stored_net(weights)
     layers = prediction_layers(model)
     source = source_layer(layers)
     has_loss = any(map(is_loss, layers))
@@ -123,18 +122,12 @@ def deploy(
     return Deployment(net, outputs, preprocessing, reads_pictures)
 
 
-def _binary(weights: Path) -> NetParameter:
-    """Empty for an HDF5 file, which holds no net."""
-    return NetParameter() if is_hdf5(weights) else binary.read_weights(weights)
-
-
 def _preprocessing(
     source: LayerParameter, folder: Path | None, trained: NetParameter, changes: TransformationParameter | None
 ) -> tuple[Preprocessing, bool]:
     """And whether it starts from a picture."""
     if source.type == "Data" and (stored := _table_shape(source, folder)):
-        transform = TransformationParameter()
-        transform.CopyFrom(source.transform_param)
+        transform = deepcopy(source.transform_param)
         if changes is not None and changes.ListFields():
             raise BlobwireError(f'Layer "{source.name}" reads numbers, not pictures. Set its own mean and scale.')
         return Preprocessing(stored, transform, data_set=data_set_of(source.data_param.source, folder)), False
@@ -165,7 +158,7 @@ def _prediction_net(
         return deploy_net(
             name, layers, (1, *Transformer(preprocessing.transform, TEST, folder).shape(preprocessing.stored))
         )
-    unconditional = [LayerParameter.FromString(layer.SerializeToString()) for layer in sources]
+    unconditional = deepcopy(sources)
     for layer in unconditional:
         del layer.include[:], layer.exclude[:]
     analysis = analyse(unconditional, net_state(NetParameter(), TEST), probe_now(folder))

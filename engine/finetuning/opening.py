@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from ...proto import binary, files, prototxt
+from ...proto import files, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.legacy_text import upgraded_document
 from ...proto.messages import NetParameter, TransformationParameter
@@ -15,11 +15,11 @@ from ...proto.net_document import NetDocument
 from ..analysis import probe_now
 from ..check import check_document
 from ..data.progress import Progress, no_progress
-from ..hdf5_snapshots import is_hdf5
 from ..paths import find_input
 from ..problems import format_shape
 from ..project import Project, open_project
 from ..templates import read_template
+from ..weights import read_stored_net
 from .head import with_fillers
 from .matching import (
     WEIGHTS_FOLDER,
@@ -57,7 +57,7 @@ def open_pretrained(weights: Path, model: Path | None = None, progress: Progress
     weights = weights.absolute()
     if not (entries := read_entries(weights)):
         raise BlobwireError(f"{weights} holds no weights.")
-    stored = NetParameter() if is_hdf5(weights) else binary.read_weights(weights)
+    stored = read_stored_net(weights)
     if model := model or _best_neighbour(weights, entries, progress):
         net, notes = _read_net(model), [f"The net is that of {model.name}."]
         if not any(match.entry for match in _matches(net, entries, model.parent) if match.layer_id is not None):

@@ -14,6 +14,9 @@ from ..problems import Edit, Fix, LayerError, Problem, Severity, counted, format
 from ..program import Operand, Program, constant
 from ..tensor import Tensor
 
+# The losses that take raw scores, and the layer that each applies to them itself.
+APPLIED_BY_LOSS = {"SoftmaxWithLoss": "Softmax", "InfogainLoss": "Softmax", "SigmoidCrossEntropyLoss": "Sigmoid"}
+
 
 def is_label(label: Term, number: Term) -> Term:
     return equal(truncate(label), number)

@@ -1,6 +1,7 @@
 """What the layers that read batches from files have in common."""
 
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
@@ -63,8 +64,7 @@ class StreamingLayer(SourceLayer):
             top[...] = array
 
     def probe_key(self) -> Hashable:
-        settings = type(self.settings)()
-        settings.CopyFrom(self.settings)
+        settings = deepcopy(self.settings)
         settings.ClearField("batch_size")
         return self.type_name, settings.SerializeToString(), self.spec.transform_param.SerializeToString()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from .runtime import CaffeError, as_caffe_errors
 
 def _shown(caffe_net: NetParameter, phase: int | None) -> NetParameter:
     """The layers of a phase, without any weights."""
-    net = upgrade_net(NetParameter.FromString(caffe_net.SerializeToString()))
+    net = upgrade_net(deepcopy(caffe_net))
     layers = [layer for layer in net.layer if phase is None or is_included(layer, net_state(net, phase))]
     for layer in layers:
         del layer.blobs[:]

@@ -14,9 +14,7 @@ from ..layers import layer_types
 from ..log import log as _log
 from ..problems import CodeError
 from ..random_stream import RandomStream
-from ..runs.caffe_log import CaffeFormatter
-
-_LEVELS = (logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)  # by glog's numbers
+from ..runs.caffe_log import CaffeFormatter, glog_level
 
 
 @dataclass
@@ -65,7 +63,7 @@ def init_log(level: int | None = None, stderr: bool = True) -> None:
     if level is None:
         given = os.environ.get("GLOG_minloglevel", "")  # noqa: SIM112
         level = int(given) if given.isdecimal() else 0
-    _handler.setLevel(_LEVELS[min(max(level, 0 if stderr else 2), 3)])
+    _handler.setLevel(glog_level(level if stderr else max(level, 2)))
     _log.setLevel(logging.INFO)
     _log.addHandler(_handler)
     _log.propagate = False  # or a script that sets up logging of its own would see each line twice

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import ClassVar
 
 from ...proto import prototxt
@@ -34,8 +35,7 @@ class Solver:
         start_log()
         path, self._callbacks = path_of(filename), _Callbacks()
         with as_caffe_errors():
-            given = SolverParameter()
-            given.CopyFrom(prototxt.read_solver(path))
+            given = deepcopy(prototxt.read_solver(path))
             if self._type not in ("", given.type) and given.HasField("type"):
                 log.warning(
                     "%s ignores the type %s in %s; get_solver follows it.", type(self).__name__, given.type, path

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from ...proto import binary, prototxt
+from ...proto import prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, NetParameter, TransformationParameter
 from ..buffer import Floats
 from ..custom.finding import find_layers_for
-from ..data.images import array_to_picture, as_bytes, fit_picture, read_picture, resize_image
+from ..data.images import array_to_picture, as_bytes, colour_for, fit_picture, read_picture, resize_image
 from ..data.sets.data_set import DIGIT_CLASSES, DIGIT_SHAPE
 from ..data.transformer import Transformer
-from ..hdf5_snapshots import is_hdf5
 from ..net import Net
 from ..problems import format_shape
+from ..weights import read_stored_net, require_weights
 from .deploy import deploy_net, prediction_layers, source_layer
 from .digit_pictures import read_digit
 from .preprocessing import find_preprocessing
@@ -31,13 +30,6 @@ class Prediction(NamedTuple):
     label: int
     probabilities: Floats
     image: np.ndarray  # what the net saw, before the mean and scale: height x width bytes, or height x width x RGB
-
-
-def require_weights(missing: Sequence[str]) -> None:
-    """Layers that kept their initial values would give answers that only look right."""
-    if missing:
-        names = ", ".join(f'"{name}"' for name in missing)
-        raise BlobwireError(f"There are no trained weights for {names}. Weights are matched by layer name.")
 
 
 class Classifier:
@@ -60,7 +52,7 @@ class Classifier:
         if isinstance(weights, Net):
             folder, trained = folder or weights.folder, weights.definition
         else:
-            trained = NetParameter() if is_hdf5(Path(weights)) else binary.read_weights(weights)
+            trained = read_stored_net(Path(weights))
         find_layers_for(model.layer, folder)
         layers = prediction_layers(model)
         self.preprocessing = find_preprocessing(source_layer(layers), folder, trained.layer, transform)
@@ -92,7 +84,7 @@ class Classifier:
         """A net that learned from MNIST gets the digit in the picture, redrawn. Others get all of it, resized."""
         stored, data_set = self.preprocessing.stored, self.preprocessing.data_set
         if not isinstance(picture, Image.Image):
-            picture = read_picture(Path(picture), "grey" if stored[0] == 1 else "colour")
+            picture = read_picture(Path(picture), colour_for(stored))
         if as_digit is None:
             as_digit = self.reads_digits and not (data_set and data_set.kind == "pictures")
         if as_digit:

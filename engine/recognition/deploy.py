@@ -1,15 +1,14 @@
 """From a training net to the net that predicts."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, TRAIN, LayerParameter, NetParameter
 from ..layer import Family
 from ..layers import layer_types
+from ..layers.labelled import APPLIED_BY_LOSS
 from ..state import is_included, net_state
-
-# The layer that computes what a loss compares with its labels, and the settings that it keeps.
-_PREDICTORS = {"SoftmaxWithLoss": "Softmax", "InfogainLoss": "Softmax", "SigmoidCrossEntropyLoss": "Sigmoid"}
 
 
 def _family(layer: LayerParameter) -> Family | None:
@@ -70,7 +69,7 @@ def deploy_net(
     if losses:
         main = max(reversed(losses), key=_importance)
         answer = main.bottom[0]
-        if main.type in _PREDICTORS:
+        if main.type in APPLIED_BY_LOSS:
             kept.append(_predictor(main, blobs | {layer.name for layer in kept}))
             answer = kept[-1].top[0]
     return NetParameter(name=name, layer=_needed_for(answer, kept))
@@ -81,8 +80,7 @@ def _importance(loss: LayerParameter) -> tuple[bool, float]:
 
 
 def _for_prediction(layer: LayerParameter) -> LayerParameter:
-    copy = LayerParameter()
-    copy.CopyFrom(layer)
+    copy = deepcopy(layer)
     for field in ("include", "exclude", "loss_weight", "propagate_down", "phase"):
         copy.ClearField(field)
     return copy
@@ -92,7 +90,7 @@ def _predictor(loss: LayerParameter, taken: set[str]) -> LayerParameter:
     name = "prob"
     while name in taken:
         name += "_"
-    layer = LayerParameter(name=name, type=_PREDICTORS[loss.type], bottom=loss.bottom[:1], top=[name])
+    layer = LayerParameter(name=name, type=APPLIED_BY_LOSS[loss.type], bottom=loss.bottom[:1], top=[name])
     settings = loss.infogain_loss_param if loss.type == "InfogainLoss" else loss.softmax_param
     if settings.HasField("axis"):
         layer.softmax_param.axis = settings.axis

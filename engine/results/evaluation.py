@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -111,7 +112,7 @@ def evaluate(trained: Trained, progress: Progress = no_progress) -> Evaluation:
 
 def _in_order(layer: LayerParameter) -> LayerParameter:
     """A copy that belongs to any phase, and that reads its samples from the first on, with nothing left to chance."""
-    copy = LayerParameter.FromString(layer.SerializeToString())
+    copy = deepcopy(layer)
     del copy.include[:], copy.exclude[:]
     for _, block in copy.ListFields() if is_source(layer) else ():
         for name in ("shuffle", "rand_skip", "mirror"):

@@ -1,6 +1,7 @@
 """What each layer makes of a picture, and which parts of the picture decide the answer."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ class Inspector:
 def _unrolled(layers: Sequence[LayerParameter]) -> list[LayerParameter]:
     """Every top gets a name of its own, so that a layer that works in place does not hide the one before it."""
     latest: dict[str, str] = {}
-    copies = [LayerParameter.FromString(layer.SerializeToString()) for layer in layers]
+    copies = [deepcopy(layer) for layer in layers]
     for index, layer in enumerate(copies):
         layer.bottom[:] = [latest[name] for name in layer.bottom]
         latest |= {name: f"{index}:{name}" for name in layer.top}

@@ -13,8 +13,8 @@ from ...proto import prototxt
 from ...proto.messages import NetParameter
 from ..hdf5_snapshots import Stored
 from ..net import Net
-from ..recognition.classifier import Classifier, require_weights
-from ..weights import read_stored, stored_array
+from ..recognition.classifier import Classifier
+from ..weights import read_stored, require_weights, stored_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,11 @@ from datetime import datetime
 from ..log import log
 
 
+def glog_level(number: int) -> int:
+    """Python's level for one of Caffe's, which count from 0."""
+    return (logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)[min(max(number, 0), 3)]
+
+
 class CaffeFormatter(logging.Formatter):
     """`Immdd HH:MM:SS.uuuuuu thread file:line] message`"""
 

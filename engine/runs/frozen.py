@@ -1,6 +1,7 @@
 """The copies of a net and a solver that a run trains and keeps, whatever happens to the originals."""
 
 import secrets
+from copy import deepcopy
 
 from ...proto.document import SolverDocument
 from ...proto.messages import SolverParameter
@@ -12,8 +13,7 @@ from .run import Run
 def frozen_settings(net: NetDocument | None, solver: SolverDocument, *, keep_weights: bool) -> SolverParameter:
     """The solver's settings, with `net` inside them in place of the file that they name."""
     solver.raise_errors()
-    settings = SolverParameter()
-    settings.CopyFrom(solver.message)
+    settings = deepcopy(solver.message)
     if not keep_weights:
         settings.ClearField("weights")
     if net is not None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from ...proto.errors import BlobwireError
 from ..data.lists import read_lines
 from .metrics import Point
-from .run import Run, RunWriter
+from .run import Run
 from .summary import final_scores, timestamp
+from .writer import RunWriter
 
 _NUMBER = r"[-+]?(?:nan|inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 _ITERATION = re.compile(

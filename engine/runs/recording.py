@@ -9,8 +9,9 @@ from ..iteration import DivergedError
 from ..solver import Solver
 from .best import Referee, accuracy_output
 from .rules import Rules
-from .run import Run, RunWriter
+from .run import Run
 from .summary import final_scores, timestamp
+from .writer import RunWriter
 
 
 class Recording:

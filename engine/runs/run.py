@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,8 @@ from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..own_files import read_json, write_json
 from ..project import NET_FILE, RUNS_FOLDER, SOLVER_FILE
-from ..snapshots import Snapshot
-from .metrics import Curves, Point, as_curves, encode_points, read_records
+from ..snapshots import Snapshot, state_beside
+from .metrics import Curves, as_curves, read_records
 from .owner import is_alive
 
 RUN_FORMAT = 1
@@ -103,9 +103,8 @@ class Run:
         """As trained. There is no net if the solver holds its own."""
         if not self.solver_path.exists():
             raise BlobwireError(f"Run {self.name} has no net and solver, only curves.")
-        return NetDocument.read(self.net_path) if self.net_path.exists() else None, SolverDocument.read(
-            self.solver_path
-        )
+        net = NetDocument.read(self.net_path) if self.net_path.exists() else None
+        return net, SolverDocument.read(self.solver_path)
 
     def metrics(self) -> Curves:
         records = read_records(self.metrics_path)  # first, so that all their series are named by now
@@ -145,34 +144,11 @@ class Run:
 
 
 def _snapshots_in(folder: Path) -> list[Snapshot]:
-    found = []
-    for weights in folder.glob("*.caffemodel*"):
-        if match := _WEIGHTS_NAME.fullmatch(weights.name):
-            state = weights.with_name(".solverstate".join(weights.name.rsplit(".caffemodel", 1)))
-            if state.exists():
-                found.append(Snapshot(int(match[1]), weights, state))
-    return sorted(found)
-
-
-class RunWriter:
-    """Appends to a run's metrics and log, which others may be reading."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._series: list[str] = []
-
-    def append(self, points: Sequence[Point], lines: Sequence[str]) -> None:
-        if new := [name for name in dict.fromkeys(point.series for point in points) if name not in self._series]:
-            self._series += new
-            self.run.update_info(series=self._series)
-        _append(self.run.metrics_path, encode_points(points, self._series))
-        _append(self.run.log_path, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
-
-
-def _append(path: Path, data: bytes) -> None:
-    if data:
-        with files.reporting(f"write {path}"), path.open("ab") as file:
-            file.write(data)
+    return sorted(
+        Snapshot(int(match[1]), weights, state)
+        for weights in folder.glob("*.caffemodel*")
+        if (match := _WEIGHTS_NAME.fullmatch(weights.name)) and (state := state_beside(weights)).exists()
+    )
 
 
 def list_runs(project_folder: Path) -> list[Run]:

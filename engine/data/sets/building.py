@@ -15,6 +15,7 @@ from ....proto.errors import BlobwireError
 from ...buffer import Shape
 from ...problems import format_shape
 from ..database import database_writer, numbered_key
+from ..lists import write_class_names
 from ..mean import write_mean
 from ..progress import Progress, no_progress
 from .data_set import DATA_FOLDER, LABELS_INDEX, PARTS, DataSet, files_of, free_name
@@ -71,8 +72,7 @@ def build_data_set(
             if not statistics.count:
                 raise BlobwireError(" ".join(["No sample is left to train on.", *skipped[:1]]))
         write_mean(mean_path, statistics.mean)
-        lines = "".join(" ".join(each.split()) + "\n" for each in source.classes)
-        files.write_bytes(labels_path, lines.encode())
+        write_class_names(labels_path, source.classes)
         untrained = [each for each, count in zip(source.classes, counts["train"], strict=True) if not count]
         notes = source.notes + [f'The class "{each}" has no training samples.' for each in untrained]
         built = DataSet(

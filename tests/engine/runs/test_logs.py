@@ -6,8 +6,9 @@ import pytest
 from blobwire.engine.runs.curves import Follower, smoothed
 from blobwire.engine.runs.log_import import import_log, read_log
 from blobwire.engine.runs.metrics import Point
-from blobwire.engine.runs.run import Run, RunWriter
+from blobwire.engine.runs.run import Run
 from blobwire.engine.runs.summary import summarise
+from blobwire.engine.runs.writer import RunWriter
 from blobwire.proto.errors import BlobwireError
 
 from .projects import train
