@@ -29,6 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         print("There is not enough memory. Try a smaller batch_size, or a smaller net.", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:  # Caffe's files hold only UTF-8
+        print(f"{error.object!r} is not UTF-8 text. Rename it.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as after `| head`

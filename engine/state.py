@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from ..proto.errors import BlobwireError
 from ..proto.messages import LayerParameter, NetParameter, NetState, NetStateRule, Phase
 
 
 def net_state(net: NetParameter, phase: int | str, level: int = 0, stages: Iterable[str] = ()) -> NetState:
     """The phase and level replace those in the file, and the stages are added to its own."""
+    if not -(2**31) <= level < 2**31:
+        raise BlobwireError(f"The level {level} does not fit in 32 bits.")
     name = phase if isinstance(phase, str) else Phase.Name(phase)
     return NetState(phase=name, level=level, stage=[*net.state.stage, *stages])
 

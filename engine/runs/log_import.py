@@ -14,7 +14,7 @@ from .writer import RunWriter
 
 _NUMBER = r"[-+]?(?:nan|inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 _ITERATION = re.compile(
-    rf"Iteration (\d{{1,9}})(?: \([^)]*\))?, (?:loss = ({_NUMBER})|lr = ({_NUMBER})|Testing net(?: \(#(\d+)\))?)"
+    rf"Iteration (\d{{1,9}})(?: \([^)]*\))?, (?:loss = ({_NUMBER})|lr = ({_NUMBER})|Testing net(?: \(#(\d{{1,4}})\))?)"
 )
 _OUTPUT = re.compile(rf"Test net output #\d+: (.{{1,200}}?) = ({_NUMBER})(?: \(\* \S+ = ({_NUMBER}) loss\))?")
 _OLD_OUTPUT = re.compile(rf"Test (score #\d+): ({_NUMBER})()")  # of Caffe before 1.0, as tutorials show it

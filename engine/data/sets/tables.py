@@ -132,6 +132,8 @@ def _pictures(path: Path, root: str, rows: Iterator[_Row], file: int, label: int
             labels.append(label_of(cells[label]))
         else:
             skipped.append(f"{path}:{line}: The row lacks its file or its class.")
+    if not names:
+        raise BlobwireError(f"{path} has no complete row.")
     prefix = find_prefix(root, names[:100], [path.parent, path.with_suffix(""), path.parent / "images"])
     return Source("a table of picture files", Files(labels, prefix, names), skipped=skipped)
 

@@ -1,4 +1,4 @@
-"""Paths that cannot be used get a message, and nothing at them is harmed."""
+"""Paths and names that cannot be used get a message, and nothing is harmed."""
 
 import os
 
@@ -51,3 +51,8 @@ def test_a_list_of_trusted_folders_that_is_one_string_trusts_nothing(run, tmp_pa
     monkeypatch.setenv("BLOBWIRE_DATA_DIR", str(tmp_path))
     (tmp_path / "trusted.json").write_text('{"format": 1, "folders": "/one/project"}')
     assert "must be a list" in run("trust", status=1).err
+
+
+@pytest.mark.parametrize(("flag", "cause"), [("--stage=\udcff", "not UTF-8"), (f"--level={2**31}", "32 bits")])
+def test_a_state_that_caffes_files_cannot_hold_is_refused(run, project, flag, cause):
+    assert cause in run("check", project, flag, status=1).err

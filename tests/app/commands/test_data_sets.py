@@ -134,6 +134,7 @@ def test_tables_as_people_save_them(imported, tmp_path, text):
         ("a,class\n1,x\n2,y\n", "--name starter", "already exists"),
         ("a,class\n1,x\n2,y\n", "--name ../../out", "letters, digits"),
         ("", "", "not a table"),
+        ("file,a,class,b\na.png,1,,1\nb.png,2,,1\n", "", "no complete row"),
         (",,,1\n,,,2\n", "", "no complete row"),
         ("a,class\n1,x\n2,y\n", "--test data_batch_1.bin", "no such file"),
     ],
