@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 from ...engine.data.augmentation import LIMITS, Augmentation
 from ...engine.random_stream import RandomStream
 from ..widgets.appearance import theme
+from ..widgets.dialogs import Dialog
 from ..widgets.parts import STRETCH, label, row, tool_button
-from .dialogs import DataDialog
 from .samples import GAP, SIDE, draw_sample, sample_image
 
 ROWS, _VARIANTS = 4, 7
@@ -39,7 +39,7 @@ class _Preview(QWidget):
                     draw_sample(painter, image, QRect(left, self._top + down * (SIDE + GAP), SIDE, SIDE))
 
 
-class AugmentDialog(DataDialog):
+class AugmentDialog(Dialog):
     def __init__(self, parent: QWidget, samples: Sequence[np.ndarray], now: Augmentation) -> None:
         super().__init__(parent, "Augment the training images", "Apply")
         self._samples, self.preview = samples, _Preview()

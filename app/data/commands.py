@@ -26,7 +26,7 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import TRAIN, LayerParameter
 from ..training.threads import Job
 from ..widgets.dialogs import ask
-from ..widgets.parts import action, add_actions
+from ..widgets.parts import action, add_actions, pop_up_below
 from .augment_dialog import ROWS, AugmentDialog
 from .dialogs import NotesDialog, UseDialog
 from .import_dialog import ImportDialog
@@ -41,7 +41,7 @@ TOPIC = "Data"
 class DataCommands(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self.window, self.model = window, window.model
+        self.window, self.workspace, self.model = window, window.workspace, window.model
         self.panel = DataPanel(window.workspace, window.background)
         self.panel.use_asked.connect(self.offer)
         self.panel.details_asked.connect(self._show_notes)
@@ -72,14 +72,9 @@ class DataCommands(QObject):
         self.pad_button = window.pad.add_button(self.correct)
 
     @property
-    def _folder(self) -> Path:
-        assert self.window.workspace.project
-        return self.window.workspace.project.folder
-
-    @property
     def _in_use(self) -> DataSet | None:
         sources = (layer.message.data_param.source for layer in data_layers(self.model.net, TRAIN))
-        return data_set_of(next(sources, ""), self._folder)
+        return data_set_of(next(sources, ""), self.workspace.folder)
 
     def _fail(self, message: str) -> None:
         self.window.notices.error(TOPIC, message)
@@ -101,7 +96,7 @@ class DataCommands(QObject):
     def offer(self, data_set: DataSet) -> None:
         try:
             self.model.net.raise_errors()
-            dialog = UseDialog(self.window, data_set, offers(*self.window.workspace.contents, data_set))
+            dialog = UseDialog(self.window, data_set, offers(*self.workspace.contents, data_set))
         except BlobwireError as error:
             self._fail(f"Correct the net's text before you connect {data_set.name}. {error}")
             return
@@ -109,14 +104,12 @@ class DataCommands(QObject):
         dialog.open()
 
     def _use(self, data_set: DataSet, declined: list[str]) -> None:
-        self.model.commit(
-            f"Train on {data_set.name}", *use_data_set(*self.window.workspace.contents, data_set, declined)
-        )
+        self.model.commit(f"Train on {data_set.name}", *use_data_set(*self.workspace.contents, data_set, declined))
         self.model.refresh_facts()
         self.window.say(f"The net now trains on {data_set.name}.")
 
     def import_data(self, path: Path | None = None) -> None:
-        dialog = ImportDialog(self.window, self._folder, self._in_use)
+        dialog = ImportDialog(self.window, self.workspace.folder, self._in_use)
 
         def start() -> None:
             assert dialog.source
@@ -133,7 +126,7 @@ class DataCommands(QObject):
             if folder := QFileDialog.getExistingDirectory(self.window, "Choose the folder with the published files"):
                 self._get(name, Path(folder))
 
-        work = partial(get_published, name, self._folder, source=source)
+        work = partial(get_published, name, self.workspace.folder, source=source)
         self._make(f"Getting {PUBLISHED[name].title}", work, **{"Import from a folder…": from_folder})
 
     def _delete(self) -> None:
@@ -157,7 +150,9 @@ class DataCommands(QObject):
             spec = LayerParameter.FromString(found.message.SerializePartialToString())
             if isinstance(layer := layer_types()[spec.type](spec, TRAIN), ImageLayer):
                 spec.ClearField("python_param")  # a wrong one is what the user may want to correct
-                job = Job(partial(layer.preview, self._folder, ROWS), partial(self._preview, found.id), self._fail)
+                job = Job(
+                    partial(layer.preview, self.workspace.folder, ROWS), partial(self._preview, found.id), self._fail
+                )
                 self.window.background.submit(job)
                 return
         self._fail("Augmentation needs a Data or ImageData layer for training. Choose a data set in the Data panel.")
@@ -181,7 +176,7 @@ class DataCommands(QObject):
         menu = QMenu(self.window)
         menu.aboutToHide.connect(menu.deleteLater)
         add_actions(menu, [action(menu, f"It is &{digit}", partial(self._save, digit)) for digit in range(10)])
-        menu.popup(self.pad_button.mapToGlobal(self.pad_button.rect().bottomLeft()))
+        pop_up_below(self.pad_button, menu)
 
     def _save(self, digit: int) -> None:
         area = self.window.pad.area
@@ -191,11 +186,11 @@ class DataCommands(QObject):
             text = f"Saved as {digit}. The project has {counted(count, 'drawing')} to learn from."
             self.window.notices.tell(TOPIC, text, {"Add to training": self._add_drawings})
 
-        save = partial(drawings.save_drawing, self._folder, [list(stroke) for stroke in area.strokes], digit)
+        save = partial(drawings.save_drawing, self.workspace.folder, [list(stroke) for stroke in area.strokes], digit)
         self.window.background.submit(Job(save, saved, self._fail))
 
     def _add_drawings(self) -> None:
-        if not drawings.drawings_path(self._folder).exists():
+        if not drawings.drawings_path(self.workspace.folder).exists():
             self._fail(f"No drawings are saved yet. Draw a digit, and press {self.correct.shortcut().toString()}.")
         elif digits := self._in_use:
             self._make("Adding the drawings", partial(drawings.add_drawings, digits, None))

@@ -1,6 +1,5 @@
 """Choosing what to import, with a look at what is there before anything is written."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
     QFormLayout,
-    QLayout,
     QLineEdit,
     QPushButton,
     QSpinBox,
@@ -25,8 +23,9 @@ from ...engine.data.sets.source import Source
 from ...engine.problems import counted
 from ...proto.errors import BlobwireError
 from ..training.threads import Job, Worker
-from ..widgets.parts import STRETCH, label, restyle, row, tool_button
-from .dialogs import DataDialog, ticked
+from ..widgets.dialogs import Dialog
+from ..widgets.parts import STRETCH, label, restyle, row, tool_button, typed_path
+from .dialogs import ticked
 
 _KINDS = (
     "A folder for each class, or pictures with the class in their names.\n"
@@ -36,7 +35,7 @@ _TYPING_MS = 400
 _MOST_CLASSES, _MOST_CHARACTERS = 12, 420
 
 
-class ImportDialog(DataDialog):
+class ImportDialog(Dialog):
     def __init__(self, parent: QWidget, folder: Path, in_use: DataSet | None) -> None:
         super().__init__(parent, "Import a data set", "Import")
         self.folder, self._in_use = folder, in_use
@@ -83,9 +82,9 @@ class ImportDialog(DataDialog):
         hints.addRow("Class pattern", self.pattern)
         hints.addRow("Class column", self.label_column)
         fold = tool_button("More options", lambda: more.setVisible(more.isHidden()), "tune", "fold")
-        self.fill(row(self.path, *self._browsers(self.path)), self.found, form, row(fold, STRETCH), more)
-        if layout := self.layout():
-            layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self.fill(
+            row(self.path, *self._browsers(self.path)), self.found, form, row(fold, STRETCH), more, is_resizable=False
+        )
 
     def _browsers(self, field: QLineEdit) -> list[QPushButton]:
         def browse(choose: Callable[[], str]) -> None:
@@ -109,12 +108,12 @@ class ImportDialog(DataDialog):
 
     def _scan(self) -> None:
         self._typing.stop()
-        if (path := _typed_path(self.path)) is None:
+        if (path := typed_path(self.path)) is None:
             self._say(_KINDS)
             return
-        root = str(_typed_path(self.root) or "")
+        root = str(typed_path(self.root) or "")
         hints = Hints(
-            _typed_path(self.test), _typed_path(self.classes), root, self.pattern.text(), self.label_column.text()
+            typed_path(self.test), typed_path(self.classes), root, self.pattern.text(), self.label_column.text()
         )
         wanted = self._wanted = path, hints
 
@@ -175,8 +174,3 @@ class ImportDialog(DataDialog):
     def _end(self) -> None:
         self._wanted = None
         self._scanner.close(0)
-
-
-def _typed_path(field: QLineEdit) -> Path | None:
-    """Windows copies a path with quotes around it."""
-    return Path(os.path.expanduser(text)) if (text := field.text().strip().strip('"')) else None  # noqa: PTH111

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QColor, QPainter, QShowEvent
 from PySide6.QtWidgets import (
-    QButtonGroup,
     QComboBox,
     QHeaderView,
     QMenu,
-    QSizePolicy,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QToolButton,
-    QTreeWidget,
     QTreeWidgetItem,
     QWidget,
 )
@@ -25,21 +21,21 @@ from ...engine.data.sets.wiring import data_set_in_use
 from ...engine.problems import counted
 from ..training.threads import Job, Worker
 from ..widgets.appearance import theme
-from ..widgets.panel import Panel, hint, show_either
-from ..widgets.parts import add_actions, column, label, row, tool_button, tooltip
+from ..widgets.panel import Caption, Panel, hint, show_either
+from ..widgets.parts import action_button, add_actions, column, more_button, row, tool_button, tooltip
+from ..widgets.segments import Segments
+from ..widgets.tables import FlatTable, Index, Role, alignment
 from ..window.workspace import Workspace
 from .samples import SampleGrid
 
-_SHARE = Qt.ItemDataRole.UserRole
+_SHARE = Role.UserRole
 _EMPTY = "This project has no data sets yet. Import pictures, a list or a table, or download a well-known set."
 
 
 class _Bars(QStyledItemDelegate):
     """Underlines each class in proportion to its count."""
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
         if share := index.data(_SHARE):
             cell = option.rect.adjusted(7, 0, -7, 0)
@@ -62,39 +58,29 @@ class DataPanel(Panel):
         self._wanted = ""
         self.chooser = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.chooser.setAccessibleName("Data set")
-        self.summary, self._hint = label(role="muted"), hint(_EMPTY)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary, self._hint = Caption(), hint(_EMPTY)
         self.use = tool_button("Train on this", lambda: self.use_asked.emit(self.current), "connection", "link")
         self.details = tool_button(
             "Notes", lambda: self.details_asked.emit(self.current), "information-outline", "link"
         )
-        self.classes = QTreeWidget(columnCount=2)
+        self._parts, self.classes = Segments(("Training", "Test")), FlatTable("Classes")
         self.grid, self._body = SampleGrid(background), QWidget()
         self._heading = row(self.chooser, self.use, self.summary, self.details, margin=6)
-        self._heading.setStretchFactor(self.summary, 1)
         self._lay_out()
         self.chooser.activated.connect(self._show_data_set)
+        self._parts.chosen.connect(self._choose_part)
         self.classes.currentItemChanged.connect(self._show_samples)
-        self.grid.failed.connect(self.summary.setText)
+        self.grid.failed.connect(self.summary.say)
         workspace.model.net_changed.connect(self._show_use)
 
     def _lay_out(self) -> None:
-        self._parts = QButtonGroup(self)
-        for part, title in zip(PARTS, ("Training", "Test"), strict=True):
-            button = tool_button(title, partial(self._choose_part, part), role="segment")
-            button.setCheckable(True)
-            button.setChecked(part == self.part)
-            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-            self._parts.addButton(button)
-        self.classes.setRootIsDecorated(False)
+        self.classes.setColumnCount(2)
         self.classes.setHeaderHidden(True)
-        self.classes.setUniformRowHeights(True)
-        self.classes.setAccessibleName("Classes")
         self.classes.setItemDelegateForColumn(0, _Bars(self))
         self.classes.header().setStretchLastSection(False)
         self.classes.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.classes.setColumnWidth(1, self.fontMetrics().horizontalAdvance("0,000,000") + 12)
-        (side := QWidget()).setLayout(column(row(6, *self._parts.buttons(), 6, spacing=2), self.classes, spacing=4))
+        (side := QWidget()).setLayout(column(row(6, self._parts, 6, spacing=2), self.classes, spacing=4))
         side.setFixedWidth(210)
         self._body.setLayout(row(side, self.grid, spacing=0))
         self.setLayout(layout := column(self._heading, self._hint, self._body, spacing=0))
@@ -102,13 +88,10 @@ class DataPanel(Panel):
             layout.setStretchFactor(each, 1)
 
     def add_buttons(self, shown: Sequence[QAction], more: Sequence[QAction | None]) -> None:
-        for each in shown:
-            (button := QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)).setDefaultAction(each)
-            self._heading.addWidget(button)
         add_actions(menu := QMenu(self), more)
-        button = tool_button("Download, add drawings or delete", lambda: None, "dots-vertical")
-        button.clicked.connect(lambda: menu.popup(button.mapToGlobal(button.rect().bottomLeft())))
-        self._heading.addWidget(button)
+        for each in shown:
+            self._heading.addWidget(action_button(each, with_text=True))
+        self._heading.addWidget(more_button("Download, add drawings or delete", menu))
 
     @property
     def current(self) -> DataSet | None:
@@ -144,8 +127,8 @@ class DataPanel(Panel):
         show_either(self._body, self._hint, bool(names))
         self._show_data_set()
 
-    def _choose_part(self, part: PartName) -> None:
-        self.part, chosen = part, self.classes.currentIndex().row()
+    def _choose_part(self) -> None:
+        self.part, chosen = PARTS[self._parts.current], self.classes.currentIndex().row()
         self._show_data_set()
         if item := self.classes.topLevelItem(chosen):
             self.classes.setCurrentItem(item)
@@ -163,8 +146,7 @@ class DataPanel(Panel):
     def _show_data_set(self) -> None:
         data_set = self.current
         self._show_use()
-        self.summary.setText(data_set.summary if data_set else "")
-        self.summary.setToolTip(tooltip(self.summary.text()))
+        self.summary.say(data_set.summary if data_set else "")
         self.details.setVisible(bool(data_set and (data_set.skipped or data_set.notes)))
         self.classes.clear()
         if data_set is None:
@@ -174,7 +156,7 @@ class DataPanel(Panel):
         items, most = list[QTreeWidgetItem](), max(counts) or 1
         for name, count in (("All classes", sum(counts)), *zip(data_set.classes, counts, strict=True)):
             item = QTreeWidgetItem([name, f"{count:,}"])
-            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            item.setTextAlignment(1, alignment(is_number=True))
             if items:
                 item.setData(0, _SHARE, count / most)
                 item.setToolTip(0, tooltip(f"{name} (label {len(items) - 1})"))
@@ -192,5 +174,5 @@ class DataPanel(Panel):
             return np.arange(data_set.count(part)) if wanted < 0 else np.flatnonzero(data_set.labels(part) == wanted)
 
         show = partial(self.grid.show_samples, partial(data_set.samples, part), data_set.classes)
-        job = Job(find, show, self.summary.setText)
+        job = Job(find, show, self.summary.say)
         self._background.request(self.classes, job)

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from ...engine.data.images import as_bytes
 from ...engine.data.sets.data_set import Sample
-from ..panels.pad_parts import as_image
 from ..training.threads import Job, Worker
 from ..widgets.appearance import theme
+from ..widgets.images import as_image
 from ..widgets.parts import tooltip
 
 SIDE, GAP = 64, 8

@@ -11,7 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from ...engine.data.progress import Progress
 from ...engine.export import Format, Report, export_model
 from ..widgets.parts import action, add_actions
-from ..window.places import ask_where
+from ..window.save_dialog import ask_where
 
 if TYPE_CHECKING:
     from ..window.main_window import MainWindow

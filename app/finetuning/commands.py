@@ -84,9 +84,8 @@ class FineTuneCommands(QObject):
             self.window.notices.tell(TOPIC, " ".join([*notes, advice]))
 
     def _choose(self) -> None:
-        project = self.window.workspace.project
-        assert project
-        first = latest_weights(project.folder) or project.folder
+        folder = self.window.workspace.folder
+        first = latest_weights(folder) or folder
         if name := QFileDialog.getOpenFileName(self.window, "Start training from", str(first), _WEIGHTS)[0]:
             self.source.choose(Path(name))
             self.window.show_panel(self.panel)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QToolButton, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
 from ...canvas.model import EditorModel
 from ...engine.finetuning import table
 from ...engine.finetuning.head import is_frozen
 from ...engine.finetuning.matching import Match, Status
 from ..widgets.appearance import theme
-from ..widgets.panel import Panel, hint, show_either
-from ..widgets.parts import column, label, row, tooltip
+from ..widgets.panel import Caption, Panel, hint, show_either
+from ..widgets.parts import action_button, column, row
+from ..widgets.tables import FlatTable
 from .source import StartingWeights
 
 FROZEN = 1  # the column
@@ -30,19 +31,11 @@ class FineTunePanel(Panel):
         super().__init__(source.changed)
         self._source, self._model = source, model
         self.matches: list[Match] = []
-        self.summary, self.hint = label(role="muted"), hint(_EMPTY)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setUniformRowHeights(True)
-        self.table.setAccessibleName("Layers with weights")
+        self.summary, self.hint = Caption(), hint(_EMPTY)
+        self.table = FlatTable("Layers with weights")
         self.table.setHeaderLabels([table.TITLES[0], "Frozen", *table.TITLES[1:]])
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        heading = row(4, self.summary, margin=4, spacing=4)
-        heading.setStretchFactor(self.summary, 1)
-        for command in commands:
-            heading.addWidget(button := QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon))
-            button.setDefaultAction(command)
+        heading = row(4, self.summary, *(action_button(each, with_text=True) for each in commands), margin=4, spacing=4)
         self.setLayout(layout := column(heading, self.hint, self.table, spacing=0))
         for part in (self.hint, self.table):
             layout.setStretchFactor(part, 1)
@@ -53,10 +46,8 @@ class FineTunePanel(Panel):
         source = self._source
         self.matches = source.matches() if source.entries else []
         self.hint.setText(source.error or (f"Reading {source.path.name}…" if source.path else _EMPTY))
-        self.summary.setText(
-            f"{table.summary(self.matches)}, from {source.path.name}" if source.path and self.matches else ""
-        )
-        self.summary.setToolTip(tooltip(f"{self.summary.text()}\n{source.path}" if source.path else ""))
+        summary = f"{table.summary(self.matches)}, from {source.path.name}" if source.path and self.matches else ""
+        self.summary.say(summary, str(source.path or ""))
         show_either(self.table, self.hint, bool(self.matches))
         self.table.blockSignals(True)
         while self.table.topLevelItemCount() > len(self.matches):  # rows are kept, as one may be being clicked

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from ...engine.finetuning import matching
 from ...engine.finetuning.matching import Entry, Match, Status
 from ...engine.project import RUNS_FOLDER
+from ...proto.errors import BlobwireError
 from ..training.threads import Job, wait_for
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class StartingWeights(QObject):
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self.window, self.model = window, window.model
+        self.window, self.workspace, self.model = window, window.workspace, window.model
         self.path: Path | None = None  # of several, the last, which wins
         self.error = ""
         self.entries: list[Entry] | None = None  # None until the file has been read
@@ -36,11 +37,6 @@ class StartingWeights(QObject):
         window.training.started.connect(self._note_run)
         window.workspace.settling.connect(self._settle)
 
-    @property
-    def _folder(self) -> Path:
-        assert self.window.workspace.project
-        return self.window.workspace.project.folder
-
     def matches(self) -> list[Match]:
         """Without a file, every layer starts afresh."""
         former = self._names.get(self.path) if self.path else None
@@ -49,14 +45,14 @@ class StartingWeights(QObject):
     def choose(self, path: Path | None) -> None:
         self.path = None  # so that a file which has changed is read again
         label = "Start from weights" if path else "Start from scratch"
-        self.model.commit(label, solver=matching.start_from(self.model.solver, path, self._folder))
+        self.model.commit(label, solver=matching.start_from(self.model.solver, path, self.workspace.folder))
         self._follow_solver()
 
     def _present_names(self) -> Names:
         return {layer.id: layer.message.name for layer in self.model.net.layers}
 
     def _start_project(self) -> None:
-        self._names, self.path = {self._folder / RUNS_FOLDER: self._present_names()}, None
+        self._names, self.path = {self.workspace.folder / RUNS_FOLDER: self._present_names()}, None
         self._follow_solver()
 
     def _note_run(self) -> None:
@@ -65,7 +61,7 @@ class StartingWeights(QObject):
             self._names[run.folder] = {layer.id: layer.message.name for layer in order.net.layers}
 
     def _follow_solver(self) -> None:
-        paths = matching.starting_weights(self.model.solver, self._folder) if self.window.workspace.project else []
+        paths = matching.starting_weights(self.model.solver, self.workspace.folder) if self.workspace.project else []
         if paths and paths[-1] == self.path:
             return
         self.path, self.entries, self.error = paths[-1] if paths else None, None, ""
@@ -86,14 +82,14 @@ class StartingWeights(QObject):
         window, net = self.window, self.model.net.message
         is_whole = all(each.is_kept and not each.former_name for each in self.matches() if each.layer_id is not None)
         if self.entries and is_whole and not window.recognizer.source and not window.consent.missing(net):
-            window.recognizer.use(net, path, self._folder, path.name)
+            window.recognizer.use(net, path, self.workspace.folder, path.name)
 
     def _settle(self, to_run: bool) -> None:
         """Files know layers only by name, so before a run or a save the solver is given one with the present names.
 
         A layer whose weights do not fit loses them only to a run, since the user may be in the middle of an edit.
         """
-        if len(matching.starting_weights(self.model.solver, self._folder)) != 1:
+        if len(matching.starting_weights(self.model.solver, self.workspace.folder)) != 1:
             return
         wait_for(lambda: self.entries is not None and not (to_run and self.model.facts.busy))
         matches = self.matches()
@@ -102,14 +98,13 @@ class StartingWeights(QObject):
             matches = [each._replace(status=Status.UNCHECKED) if each.name in misfits else each for each in matches]
         if self.path is None or not matching.needs_copy(matches):
             return
-        outcome: list[Path | str] = []
-        write = partial(matching.write_fitted, self.path, matches, self._folder)
-        self.window.background.submit(Job(write, outcome.append, outcome.append))
-        wait_for(lambda: bool(outcome))
-        if isinstance(outcome[0], str):
-            self.window.notices.error(TOPIC, f"The weights could not be fitted to the edited layers. {outcome[0]}")
+        folder = self.workspace.folder
+        try:
+            fitted = self.window.background.call(partial(matching.write_fitted, self.path, matches, folder))
+        except BlobwireError as error:
+            self.window.notices.error(TOPIC, f"The weights could not be fitted to the edited layers. {error}")
             return
-        self.model.commit("Fit the weights", solver=matching.start_from(self.model.solver, outcome[0], self._folder))
+        self.model.commit("Fit the weights", solver=matching.start_from(self.model.solver, fitted, folder))
         if to_run and misfits:
             text = f"The stored weights have other shapes, so these layers start afresh: {', '.join(misfits)}."
             self.window.notices.tell(TOPIC, text, severity="warning")

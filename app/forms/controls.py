@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
-from functools import partial
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QLineEdit, QSizePolicy
 
 from ...proto.values import Raw, format_float
-from ..widgets.parts import is_undo_key, restyle, row, tool_button
+from ..widgets.parts import is_undo_key, restyle
+from ..widgets.segments import Segments
 from .outline import Entry
 
 MIXED = object()  # the value of a field that differs between the selected layers
@@ -180,20 +180,18 @@ class Switch(QCheckBox):
         self._commit(self.checkState() != Qt.CheckState.Checked)
 
 
-class Segments(QWidget):
+class SegmentChoice(Segments):
     """A few choices side by side. None is lit if the value is none of them."""
 
     def __init__(self, choices: Sequence[str], commit: Commit) -> None:
-        super().__init__()
-        self.buttons = {name: tool_button(name, partial(commit, name), role="segment") for name in choices}
-        for button in self.buttons.values():
-            button.setCheckable(True)
-            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setLayout(row(*self.buttons.values(), spacing=2))
+        super().__init__(choices)
+        for button in self.buttons:
+            button.setAutoExclusive(False)
+        self.chosen.connect(lambda: commit(choices[self.current]))
 
     def show_value(self, value: Any, is_set: bool) -> None:
-        for name, button in self.buttons.items():
-            button.setChecked(name == value)
+        for button in self.buttons:
+            button.setChecked(button.text() == value)
 
 
-Control = TextBox | NumberBox | Choice | Switch | Segments
+Control = TextBox | NumberBox | Choice | Switch | SegmentChoice

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt
+from PySide6.QtCore import QAbstractTableModel, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTreeView
 
@@ -13,11 +13,10 @@ from ...engine.analysis import LayerReport
 from ..widgets.appearance import theme
 from ..widgets.parts import tooltip
 from ..widgets.quantities import milliseconds, short_bytes, short_count
+from ..widgets.tables import NO_PARENT, Index, Role, alignment
 
 Times = Mapping[int, tuple[float, float]]  # the measured seconds of layers' forward and backward passes
-_Index = QModelIndex | QPersistentModelIndex
-_Role = Qt.ItemDataRole
-_SHARE = _Role.UserRole  # of the largest value in the column
+_SHARE = Role.UserRole  # of the largest value in the column
 _COLUMNS = {
     "Layer": "Click a layer to edit it, or a heading to sort by it",
     "Params": "Learned parameters",
@@ -103,36 +102,32 @@ class _Rows(QAbstractTableModel):
         self.shown = sorted(self._in_order, key=lambda row: column and -row.values[column - 1])
         self.endResetModel()
 
-    def rowCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
+    def rowCount(self, parent: Index = NO_PARENT) -> int:
         return 0 if parent.isValid() else len(self.shown)
 
-    def columnCount(self, parent: _Index = QModelIndex()) -> int:  # noqa: B008
+    def columnCount(self, parent: Index = NO_PARENT) -> int:
         return len(_COLUMNS)
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         title, about = list(_COLUMNS.items())[section]
-        answers = {_Role.DisplayRole: title, _Role.ToolTipRole: about, _Role.TextAlignmentRole: _alignment(section)}
-        return answers.get(_Role(role))
+        answers = {Role.DisplayRole: title, Role.ToolTipRole: about, Role.TextAlignmentRole: alignment(section > 0)}
+        return answers.get(Role(role))
 
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         row, column = self.shown[index.row()], index.column()
-        if role == _Role.TextAlignmentRole:
-            return _alignment(column)
+        if role == Role.TextAlignmentRole:
+            return alignment(column > 0)
         if column == 0:
-            return row.name if role == _Role.DisplayRole else tooltip(row.name) if role == _Role.ToolTipRole else None
-        if (value := row.values[column - 1]) and role == _Role.DisplayRole:
+            return row.name if role == Role.DisplayRole else tooltip(row.name) if role == Role.ToolTipRole else None
+        if (value := row.values[column - 1]) and role == Role.DisplayRole:
             return _FORMATS[column - 1](value)
         return value / self._most[column - 1] if value and role == _SHARE else None
 
 
 class _Bars(QStyledItemDelegate):
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
         if share := index.data(_SHARE):
             color, bar = QColor(theme().accent), QRectF(option.rect).adjusted(4, 2, 0, -2)
             color.setAlpha(40)
             painter.fillRect(bar.adjusted(bar.width() * (1 - share), 0, 0, 0), color)
-
-
-def _alignment(column: int) -> Qt.AlignmentFlag:
-    return Qt.AlignmentFlag.AlignVCenter | (Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft)

@@ -15,7 +15,7 @@ from ...proto.syntax import FieldPath, Node
 from ..widgets.appearance import theme
 from ..widgets.parts import label, tooltip
 from ..widgets.quantities import milliseconds, short_bytes, short_count
-from .controls import MIXED, Commit, Control, Segments
+from .controls import MIXED, Commit, Control, SegmentChoice
 from .costs import CostTable, Times, costs_of
 from .form import Form, is_about
 from .outline import Entry, Heading, Item, Outline, entry, fork_items, title_of
@@ -149,7 +149,7 @@ class Inspector(Form):
         yield from outline.fold("param", folded)[:1]
 
     def control(self, entry: Entry, commit: Commit) -> Control:
-        return Segments(list(_PHASES), commit) if entry == _PHASE else super().control(entry, commit)
+        return SegmentChoice(list(_PHASES), commit) if entry == _PHASE else super().control(entry, commit)
 
     def is_clearable(self, entry: Entry) -> bool:
         return entry != _PHASE and entry.path[0] not in ("name", "bottom", "top")

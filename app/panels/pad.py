@@ -18,9 +18,10 @@ from ...engine.recognition.strokes import draw_strokes
 from ..training.control import Training
 from ..training.recognizer import Recognizer
 from ..training.threads import Job, Worker
-from ..widgets.parts import action, column, dropped_paths, label, name_keys, row
+from ..widgets.images import as_image
+from ..widgets.parts import action, action_button, column, dropped_paths, label, row
 from .pad_answer import PadAnswer
-from .pad_parts import DrawingArea, as_image
+from .pad_parts import DrawingArea
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _Answer = tuple[Prediction, Sequence[str] | None, float]  # with the seconds that it took
@@ -74,9 +75,7 @@ class PadPanel(QWidget):
 
     def add_button(self, command: QAction) -> QToolButton:
         """In the heading, left of those that are there."""
-        name_keys(command)
-        button = QToolButton()
-        button.setDefaultAction(command)
+        button = action_button(command)
         self._heading.insertWidget(self._heading.indexOf(self.note) + 1, button)
         return button
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ..widgets.appearance import theme
+from ..widgets.images import as_image
 
 Stroke = list[tuple[float, float]]
 _SIDE = 280  # strokes are kept in these units, whatever the widget's size
@@ -110,14 +111,6 @@ class SeenImage(QWidget):
             painter.fillRect(self.rect(), QColor(theme().hover))
         else:
             painter.drawImage(self.rect(), self.image)
-
-
-def as_image(pixels: np.ndarray) -> QImage:
-    """From bytes in rows, grey, RGB or RGBA."""
-    pixels = np.ascontiguousarray(pixels)
-    formats = QImage.Format
-    kind = {(): formats.Format_Grayscale8, (3,): formats.Format_RGB888, (4,): formats.Format_RGBA8888}[pixels.shape[2:]]
-    return QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], kind).copy()
 
 
 class ProbabilityBars(QWidget):

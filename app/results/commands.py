@@ -19,7 +19,7 @@ from ...engine.results.tables import save_tables
 from ...proto.errors import BlobwireError
 from ..panels.pad import PICTURE_FILTERS
 from ..widgets.parts import action, add_actions
-from ..window.places import ask_where
+from ..window.save_dialog import ask_where
 from .panel import Page, ResultsPanel
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSize, QTimer
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ...canvas.graph import layer_class
 from ...canvas.theme import FAMILY_ICONS
@@ -17,11 +17,11 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter
 from ..training.threads import Job
 from ..widgets.appearance import icon, theme
-from ..widgets.panel import Panel
+from ..widgets.panel import Caption, Panel
 from ..widgets.parts import column, label, row, tooltip
+from ..widgets.segments import Segments
 from .looking import OVERLAYS, Learned, Looker, Seen, Sheet, Subject
 from .painted import Histograms, TileView
-from .segments import Segments
 
 if TYPE_CHECKING:
     from ..window.main_window import MainWindow
@@ -35,10 +35,8 @@ class _Part(QWidget):
     def __init__(self, title: str, *below: QWidget) -> None:
         super().__init__()
         self.view = TileView(title)
-        self.caption = label(role="muted")
-        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.caption = Caption()
         heading = row(label(title, "heading"), self.caption)
-        heading.setStretchFactor(self.caption, 1)
         self.setLayout(layout := column(heading, self.view, *below, spacing=4))
         layout.setStretchFactor(self.view, 2)
         for part in below:
@@ -46,8 +44,7 @@ class _Part(QWidget):
 
     def show_sheet(self, sheet: Sheet) -> None:
         self.view.show_tiles(*sheet)
-        self.caption.setText(sheet.text if sheet.tiles else "")
-        self.caption.setToolTip(tooltip(self.caption.text()))
+        self.caption.say(sheet.text if sheet.tiles else "")
 
 
 class LayersPage(Panel):

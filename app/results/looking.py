@@ -14,7 +14,7 @@ from ...engine.results.layer_view import weights_of
 from ...engine.results.pictures import Histogram, Tiles, activation_tiles, overlay
 from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter
-from ..panels.pad_parts import as_image
+from ..widgets.images import as_image
 
 Subject = Callable[[Classifier], Prediction]
 OVERLAYS = ("Picture", "Saliency", "Grad-CAM")

@@ -10,7 +10,7 @@ from ...engine.problems import counted
 from ...engine.results import Evaluation
 from ..widgets.appearance import theme
 from ..widgets.parts import tooltip
-from .rows import NO_PARENT, Index, Role
+from ..widgets.tables import NO_PARENT, Index, Role
 
 _MOST_NAME_WIDTH, _LEAST_WIDTH, _MOST_WIDTH, _MOST_HEIGHT = 110, 34, 90, 44
 

@@ -7,20 +7,20 @@ from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from ...engine.data.sets.data_set import Sample
 from ...engine.problems import counted
 from ...engine.results import Evaluation
 from ...engine.results.files import Answer
-from ..widgets.panel import Panel, hint
-from ..widgets.parts import column, label, row, tooltip
+from ..widgets.panel import Caption, Panel, hint
+from ..widgets.parts import action_button, column, row
+from ..widgets.segments import Segments
 from .layers_page import LayersPage
 from .rows import RowTable
 from .scores_page import ScoresPage
-from .segments import Segments
 
 if TYPE_CHECKING:
     from ..window.main_window import MainWindow
@@ -47,14 +47,12 @@ class ResultsPanel(Panel):
         self.evaluation: Evaluation | None = None
         self.answers: list[Answer] = []
         self._why_no_scores = self._tested = ""
-        self.pages, self.summary = Segments([page.name.title() for page in Page]), label(role="muted")
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._buttons = {_button(command): pages for command, pages in commands.items()}
+        self.pages, self.summary = Segments([page.name.title() for page in Page]), Caption()
+        self._buttons = {action_button(command, with_text=True): pages for command, pages in commands.items()}
         self.hint, self._stack = hint(""), QStackedWidget()
         self._stack.addWidget(self.hint)
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         heading = row(self.pages, 4, self.summary, *self._buttons, margin=6, spacing=4)
-        heading.setStretchFactor(self.summary, 1)
         self.setLayout(layout := column(heading, self._stack, spacing=0))
         layout.setStretchFactor(self._stack, 1)
         self.pages.chosen.connect(self.invalidate)
@@ -118,17 +116,10 @@ class ResultsPanel(Panel):
             shown = self._why_no_scores
         self.hint.setText(shown if isinstance(shown, str) else "")
         self._stack.setCurrentWidget(self.hint if isinstance(shown, str) else shown)
-        self.summary.setText(summary)
-        self.summary.setToolTip(tooltip(summary))
+        self.summary.say(summary)
         for button, pages in self._buttons.items():
             button.setVisible(page in pages)
 
     def _show_sample(self, sample: Sample) -> None:
         self.layers.show_sample(sample)
         self.pages.choose(Page.LAYERS)
-
-
-def _button(command: QAction) -> QToolButton:
-    button = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    button.setDefaultAction(command)
-    return button

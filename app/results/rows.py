@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from ..widgets.parts import tooltip
-
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-NO_PARENT = QModelIndex()
+from ..widgets.tables import NO_PARENT, Index, Role, alignment
 
 
 class _Rows(QAbstractTableModel):
@@ -28,7 +25,7 @@ class _Rows(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if role == Role.TextAlignmentRole:
-            return self._alignment(section)
+            return alignment(section >= self.texts)
         return self.titles[section] if role == Role.DisplayRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -37,11 +34,7 @@ class _Rows(QAbstractTableModel):
             return "–" if value is None else format(value, {float: ".1%", int: ","}.get(type(value), ""))
         if role == Role.ToolTipRole and isinstance(value, str):
             return tooltip(value)
-        return self._alignment(index.column()) if role == Role.TextAlignmentRole else None
-
-    def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        flags = Qt.AlignmentFlag
-        return flags.AlignVCenter | (flags.AlignLeft if column < self.texts else flags.AlignRight)
+        return alignment(index.column() >= self.texts) if role == Role.TextAlignmentRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self.beginResetModel()

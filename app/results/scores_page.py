@@ -11,7 +11,8 @@ from ...engine.results import Evaluation
 from ..data.samples import SampleGrid
 from ..training.threads import Worker
 from ..widgets.appearance import theme
-from ..widgets.parts import column, label, row, tool_button, tooltip
+from ..widgets.panel import Caption
+from ..widgets.parts import column, label, row, tool_button
 from .matrix import ConfusionMatrix, describe_cell
 from .rows import RowTable
 
@@ -51,8 +52,7 @@ class ScoresPage(QWidget):
         super().__init__()
         self.matrix, self.grid = ConfusionMatrix(), AnswerGrid(background)
         self.classes = RowTable("Classes", ("Class", "Samples", "Precision", "Recall"))
-        self.heading = label(role="heading")
-        self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.heading = Caption("heading")
         self.worst = tool_button("Worst mistakes", self._show_worst, role="link")
         self._tables, matrix = QStackedWidget(), QWidget()
         matrix.setLayout(
@@ -61,7 +61,6 @@ class ScoresPage(QWidget):
         self._tables.addWidget(matrix)
         self._tables.addWidget(self.classes)
         top = row(8, self.heading, self.worst, spacing=0)
-        top.setStretchFactor(self.heading, 1)
         self.heading.setMinimumHeight(self.worst.sizeHint().height())
         self.setLayout(layout := row(8, self._tables, 8, samples := column(top, self.grid, spacing=0), spacing=0))
         self._tables.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -69,7 +68,7 @@ class ScoresPage(QWidget):
         layout.setStretchFactor(samples, 2)
         self.matrix.chosen.connect(self._show_cell)
         self.classes.chosen.connect(self._show_class)
-        self.grid.failed.connect(self._say)
+        self.grid.failed.connect(self.heading.say)
 
     def show_evaluation(self, evaluation: Evaluation) -> None:
         self.grid.evaluation = evaluation
@@ -96,10 +95,6 @@ class ScoresPage(QWidget):
         self._show(f"{counted(len(numbers), 'mistake')} on {self.grid.evaluation.classes[label]}", numbers)
 
     def _show(self, heading: str, numbers: np.ndarray) -> None:
-        self._say(heading)
+        self.heading.say(heading)
         self.worst.show()
         self.grid.show_samples(self.grid.evaluation.samples.read, self.grid.evaluation.classes, numbers)
-
-    def _say(self, text: str) -> None:
-        self.heading.setText(text)
-        self.heading.setToolTip(tooltip(text))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
@@ -32,7 +31,8 @@ if TYPE_CHECKING:
 class RunCommands(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self.window, self._variations = window, list[Variation]()
+        self.window, self.workspace = window, window.workspace
+        self._variations = list[Variation]()
         self.panel = panel = RunsPanel(window.workspace, window.background)
         self.queue = RunQueue(window)
         self.doctor = DoctorView(window, self.queue)
@@ -67,11 +67,6 @@ class RunCommands(QObject):
         start.setIconText(f"Start {len(idle)}")
         self.panel.buttons[start].setVisible(bool(idle))
 
-    @property
-    def _folder(self) -> Path:
-        assert self.window.workspace.project
-        return self.window.workspace.project.folder
-
     def _is_ready(self, verb: str) -> bool:
         finish_typing()
         return self.window.readiness.check(verb) and self.window.consent.to_run(self.window.model.net.message)
@@ -79,23 +74,23 @@ class RunCommands(QObject):
     def _add(self) -> None:
         """While the engine is free, users may queue several before they start any."""
         if self._is_ready("queue"):
-            make = partial(queue_run, self._folder, *self.window.workspace.contents)
+            make = partial(queue_run, self.workspace.folder, *self.workspace.contents)
             self.queue.add(make, start=self.window.training.is_active)
 
     def _ask_sweep(self) -> None:
         if self._is_ready("sweep"):
-            dialog = SweepDialog(self.window, *self.window.workspace.contents, self._variations)
+            dialog = SweepDialog(self.window, *self.workspace.contents, self._variations)
             dialog.accepted.connect(lambda: self._sweep(dialog.variations))
             dialog.open()
 
     def _sweep(self, variations: list[Variation]) -> None:
         self._variations[:] = variations
-        queue = partial(queue_sweep, self._folder, *self.window.workspace.contents, variations)
+        queue = partial(queue_sweep, self.workspace.folder, *self.workspace.contents, variations)
         remedies = {"Change the sweep…": self._ask_sweep}
         self.window.tasks.start("Sweep", lambda progress: queue(progress=progress), self.queue.take, remedies=remedies)
 
     def _ask_rules(self) -> None:
-        folder, submit, fail = self._folder, self.window.background.submit, self.queue.fail
+        folder, submit, fail = self.workspace.folder, self.window.background.submit, self.queue.fail
 
         def offer(rules: Rules) -> None:
             dialog = RulesDialog(self.window, rules)

@@ -17,10 +17,10 @@ from ...engine.problems import counted
 from ...engine.runs.comparison import Difference, compare_runs
 from ...engine.runs.summary import Summary
 from ...proto.net_document import NetDocument
-from ..data.dialogs import DataDialog
 from ..widgets.appearance import theme
+from ..widgets.dialogs import Dialog
 from ..widgets.parts import column, label, tooltip
-from .table import FlatTable
+from ..widgets.tables import FlatTable
 
 
 class Side(NamedTuple):
@@ -63,13 +63,12 @@ def _heading(summary: Summary) -> str:
     return "  ·  ".join([summary.label[:40], *scores])
 
 
-class CompareDialog(DataDialog):
+class CompareDialog(Dialog):
     def __init__(self, parent: QWidget, comparison: Comparison) -> None:
         self.comparison, names = comparison, [side.summary.run.name for side in comparison.sides]
-        super().__init__(parent, f"Runs {names[0]} and {names[1]}", "Close")
-        self.cancel.hide()
+        super().__init__(parent, f"Runs {names[0]} and {names[1]}")
         self.views: list[Viewport] = []
-        self.table = FlatTable()
+        self.table = FlatTable("Differences")
         self.table.setHeaderLabels(["Where", "Field", *names])
         for place, field, first, second, _ in comparison.differences:
             item = QTreeWidgetItem(self.table, [place, field.partition("_param.")[2] or field, first, second])

@@ -10,13 +10,13 @@ from ...engine.runs.summary import Summary
 from ...engine.snapshots import Snapshot
 from ...proto.messages import SolverParameter
 from ...proto.values import format_float
-from ..data.dialogs import DataDialog
+from ..widgets.dialogs import Dialog
 from ..widgets.parts import STRETCH, label, restyle, row
 
 _MOST_ITERATIONS = 2**31 - 1
 
 
-class NotesDialog(DataDialog):
+class NotesDialog(Dialog):
     def __init__(self, parent: QWidget, summary: Summary) -> None:
         super().__init__(parent, f"Run {summary.run.name}", "Save")
         self.title = QLineEdit(summary.title, placeholderText="Title", maxLength=MOST_TITLE)
@@ -34,7 +34,7 @@ class NotesDialog(DataDialog):
         self._excess.setHidden(fits)
 
 
-class ResumeDialog(DataDialog):
+class ResumeDialog(Dialog):
     def __init__(self, parent: QWidget, summary: Summary, snapshots: Sequence[Snapshot], solver: SolverParameter):
         super().__init__(parent, f"Resume run {summary.run.name}", "Resume")
         self._planned = solver.max_iter
@@ -71,7 +71,7 @@ class ResumeDialog(DataDialog):
         self.ok.setEnabled(self.base_lr is not None)
 
 
-class RulesDialog(DataDialog):
+class RulesDialog(Dialog):
     def __init__(self, parent: QWidget, rules: Rules) -> None:
         super().__init__(parent, "Best snapshot and early stopping", "Save")
         self.keep_best = QCheckBox("Keep a snapshot of the best test")

@@ -19,7 +19,7 @@ from ...engine.spreadsheet import write_csv
 from ...proto.errors import BlobwireError
 from ...proto.files import atomic_write
 from ..widgets.parts import action
-from ..window.places import ask_where
+from ..window.save_dialog import ask_where
 from .panel import RunsPanel
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _write_picture(image: QImage, path: Path) -> None:
 class RunFiles(QObject):
     def __init__(self, window: MainWindow, panel: RunsPanel) -> None:
         super().__init__(window)
-        self.window, self._panel = window, panel
+        self.window, self.workspace, self._panel = window, window.workspace, panel
         self.points = action(window, "Export Curves as CS&V…", self._export_points, "Ctrl+Alt+V")
         self.picture = action(window, "Export Curves as &PNG…", self._export_picture, "Ctrl+Alt+P")
         self.table = action(window, "E&xport the Table as CSV…", self._export_table, "Ctrl+Alt+Shift+T")
@@ -51,11 +51,6 @@ class RunFiles(QObject):
         for each in (self.points, self.picture):
             each.setEnabled(self.window.is_editing and bool(self._panel.table.chosen))
         self.table.setEnabled(self.window.is_editing and bool(self._panel.summaries))
-
-    @property
-    def _folder(self) -> Path:
-        assert self.window.workspace.project
-        return self.window.workspace.project.folder
 
     def _export(self, title: str, name: str, kind: str, write: Callable[[Path], object]) -> None:
         if path := ask_where(self.window, title, name, kind):
@@ -80,11 +75,11 @@ class RunFiles(QObject):
         self._export("Export the table of runs", "runs.csv", _CSV, lambda path: write_csv(path, rows))
 
     def _choose_log(self) -> None:
-        if name := QFileDialog.getOpenFileName(self.window, "Plot a Caffe log", str(self._folder), _LOGS)[0]:
+        if name := QFileDialog.getOpenFileName(self.window, "Plot a Caffe log", str(self.workspace.folder), _LOGS)[0]:
             self._import_log(Path(name))
 
     def _import_log(self, path: Path) -> None:
-        if project := self.window.workspace.project:
+        if project := self.workspace.project:
             self.window.tasks.start(f"Reading {path.name}", lambda _: import_log(project.folder, path), self._show)
 
     def _show(self, run: Run) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QToolButton, QWidget
 
@@ -15,7 +15,7 @@ from ...engine.runs.summary import RunList, Summary
 from ..training.threads import Job, Worker
 from ..widgets.appearance import appearance
 from ..widgets.panel import hint, show_either
-from ..widgets.parts import STRETCH, column, name_keys, row, tool_button
+from ..widgets.parts import STRETCH, action_button, column, more_button, row
 from ..window.workspace import Workspace
 from .table import RunTable
 
@@ -56,14 +56,8 @@ class RunsPanel(QWidget):
         appearance().changed.connect(self._follow_theme)
 
     def add_buttons(self, named: Sequence[QAction], plain: Sequence[QAction], menu: QMenu) -> None:
-        for each in (*named, *plain):
-            button = self.buttons[each] = QToolButton()
-            name_keys(each)
-            button.setDefaultAction(each)
-            if each in named:
-                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        more = tool_button("More", lambda: menu.popup(more.mapToGlobal(more.rect().bottomLeft())), "dots-vertical")
-        self._heading.insertLayout(0, row(*self.buttons.values(), more, spacing=2))
+        self.buttons = {each: action_button(each, with_text=each in named) for each in (*named, *plain)}
+        self._heading.insertLayout(0, row(*self.buttons.values(), more_button("More", menu), spacing=2))
         self.table.customContextMenuRequested.connect(lambda at: menu.popup(self.table.viewport().mapToGlobal(at)))
 
     def choose(self, runs: Sequence[Run]) -> None:
@@ -76,8 +70,7 @@ class RunsPanel(QWidget):
             self._background.request(self, Job(self.source.read, partial(self._take, self.source)))
 
     def _start_project(self) -> None:
-        assert self._workspace.project
-        self.source, self._wanted = RunList(self._workspace.project.folder), ()
+        self.source, self._wanted = RunList(self._workspace.folder), ()
         self.table.forget()
         self._take(self.source, [])
         self._show_curves()

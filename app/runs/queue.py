@@ -42,7 +42,7 @@ class RunQueue(QObject):
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self.window, self._training = window, window.training
+        self.window, self.workspace, self._training = window, window.workspace, window.training
         self.waiting: list[Run] = []  # for the run in progress to end
         window.workspace.opened.connect(self.waiting.clear)
         self._training.state_changed.connect(self._follow)
@@ -50,10 +50,10 @@ class RunQueue(QObject):
 
     def add(self, make: Callable[[], Run], *, start: bool = True, first: bool = False) -> None:
         """`make` queues a run, on the background thread."""
-        folder = self._folder
+        folder = self.workspace.folder
 
         def done(run: Run) -> None:
-            if folder == self._folder:
+            if folder == self.workspace.folder:
                 self.take([run], start=start, first=first)
 
         self.window.background.submit(Job(make, done, self.fail))
@@ -70,15 +70,10 @@ class RunQueue(QObject):
 
     def start(self) -> None:
         """All that are queued, whoever queued them."""
-        self.window.background.submit(Job(partial(queued_runs, self._folder), self._start_all))
-
-    @property
-    def _folder(self) -> Path:
-        assert self.window.workspace.project
-        return self.window.workspace.project.folder
+        self.window.background.submit(Job(partial(queued_runs, self.workspace.folder), self._start_all))
 
     def _start_all(self, runs: list[Run]) -> None:
-        self.waiting += [run for run in runs if run not in self.waiting and run.project_folder == self._folder]
+        self.waiting += [run for run in runs if run not in self.waiting and run.project_folder == self.workspace.folder]
         self.window.say(f"{counted(len(runs), 'run')} in the queue." if runs else "The queue is empty.")
         self._advance()
 
@@ -89,7 +84,7 @@ class RunQueue(QObject):
 
     def _advance(self) -> None:
         if self.waiting and not self._training.is_active:
-            find = partial(_first_ready, self._folder, list(self.waiting))
+            find = partial(_first_ready, self.workspace.folder, list(self.waiting))
             self.window.background.request(self, Job(find, partial(self._begin, list(self.waiting)), self._halt))
 
     def _begin(self, asked: list[Run], found: tuple[Run, NetDocument, SolverDocument] | None) -> None:

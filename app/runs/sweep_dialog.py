@@ -3,21 +3,21 @@
 import math
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ...engine.problems import counted
 from ...engine.runs.sweep import Variation, make_trials, read_values, sweepable_fields
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
-from ..data.dialogs import DataDialog
+from ..widgets.dialogs import Dialog
 from ..widgets.parts import STRETCH, column, label, restyle, row, tool_button
 
 _MOST_FIELDS = 6
 _ADVICE = "Each combination is trained in turn, with the same seed."
 
 
-class SweepDialog(DataDialog):
+class SweepDialog(Dialog):
     def __init__(self, parent: QWidget, net: NetDocument, solver: SolverDocument, last: list[Variation]) -> None:
         super().__init__(parent, "Sweep", "Start")
         self._net, self._solver, self._names = net, solver, sweepable_fields(net)
@@ -27,9 +27,7 @@ class SweepDialog(DataDialog):
         self.outcome.setFixedSize(540, 2 * self.fontMetrics().lineSpacing() + 4)
         self.outcome.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.more = tool_button("Vary another field", lambda: self._add_line()[0].setFocus(), "plus", "link")
-        self.fill(self._stack, row(self.more, STRETCH), self.outcome)
-        if layout := self.layout():
-            layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self.fill(self._stack, row(self.more, STRETCH), self.outcome, is_resizable=False)
         rates = [f"{solver.message.base_lr * factor:.3g}" for factor in (0.1, 0.3, 1)]
         for field, values in last or [Variation("base_lr", rates)]:
             self._add_line(field, ", ".join(values))

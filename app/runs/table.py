@@ -13,6 +13,7 @@ from ...engine.runs.summary import Summary
 from ..widgets.appearance import icon, theme
 from ..widgets.parts import tooltip
 from ..widgets.quantities import duration
+from ..widgets.tables import FlatTable
 
 _FIRST_COLUMNS = ("Run", "Status", "Best accuracy")  # then those of the settings that were varied
 _LAST_COLUMNS = ("Test loss", "Iterations", "Time", "Started", "Note")
@@ -75,20 +76,11 @@ def _no_dot() -> QIcon:
     return QIcon(blank)
 
 
-class FlatTable(QTreeWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setRootIsDecorated(False)
-        self.setUniformRowHeights(True)
-        self.setAllColumnsShowFocus(True)
-
-
 class RunTable(FlatTable):
     chosen_changed = Signal()  # other runs are selected, or there is news of those that are
 
     def __init__(self) -> None:
-        super().__init__()
-        self.setAccessibleName("Runs")
+        super().__init__("Runs")
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.setIconSize(QSize(10, 10))

@@ -1,4 +1,4 @@
-"""Questions, and the report of an error that we did not foresee."""
+"""The frame of our dialogs, questions, and the report of an error that we did not foresee."""
 
 import platform
 import sys
@@ -6,10 +6,19 @@ import traceback
 from types import TracebackType
 
 from PySide6.QtCore import Qt, qVersion
-from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QMessageBox, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QDialogButtonBox,
+    QLayout,
+    QMessageBox,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
 
 from .appearance import code_font, icon
-from .parts import column, label
+from .parts import Part, column, label
 
 
 def ask(parent: QWidget, question: str, detail: str, *answers: str, cancels_by_default: bool = False) -> str | None:
@@ -23,6 +32,29 @@ def ask(parent: QWidget, question: str, detail: str, *answers: str, cancels_by_d
     box.exec()
     box.deleteLater()
     return next((answer for button, answer in buttons.items() if button is box.clickedButton()), None)
+
+
+class Dialog(QDialog):
+    """Shown with `open`, so that training and its plots go on behind it. Without a `verb` it can only be closed."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str = "") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._buttons = QDialogButtonBox()
+        self.ok = self._buttons.addButton(verb or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.cancel = self._buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+        self.cancel.setHidden(not verb)
+        self.ok.setDefault(True)
+        self._buttons.accepted.connect(self.accept)
+        self._buttons.rejected.connect(self.reject)
+
+    def fill(self, *parts: Part, is_resizable: bool = True) -> None:
+        """One that is not resizable grows and shrinks with its parts."""
+        layout = column(label(self.windowTitle(), "title"), *parts, 4, self._buttons, margin=16, spacing=10)
+        self.setLayout(layout)
+        if not is_resizable:
+            layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
 
 
 class FaultDialog(QDialog):

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from .appearance import appearance
-from .parts import label
+from .parts import label, tooltip
 
 
 class Panel(QWidget):
@@ -29,6 +29,21 @@ class Panel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
             self.invalidate()
+
+
+class Caption(QLabel):
+    """One plain line in a heading. It takes the room that is left, and its tooltip has what does not fit."""
+
+    def __init__(self, role: str = "muted") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        policy.setHorizontalStretch(1)
+        self.setSizePolicy(policy)
+
+    def say(self, text: str, more: str = "") -> None:
+        self.setText(text)
+        self.setToolTip(tooltip(f"{text}\n{more}".strip()))
 
 
 def hint(text: str) -> QLabel:

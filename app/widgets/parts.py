@@ -1,6 +1,7 @@
 """Makers of labels, buttons, actions and layouts. Text from users' files always stays plain."""
 
 import html
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMenu,
     QProgressBar,
     QToolButton,
@@ -23,7 +25,7 @@ from PySide6.QtWidgets import (
 from .appearance import set_icon
 
 STRETCH = None
-_Part = QWidget | QLayout | int | None  # a number is a gap
+Part = QWidget | QLayout | int | None  # a number is a gap
 _Box = TypeVar("_Box", bound=QBoxLayout)
 Keys = str | QKeySequence.StandardKey
 
@@ -78,15 +80,33 @@ def name_keys(command: QAction) -> None:
         command.setToolTip(tooltip(f"{command.toolTip()} ({keys})"))
 
 
-def row(*parts: _Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
+def action_button(command: QAction, *, with_text: bool = False) -> QToolButton:
+    name_keys(command)
+    button = QToolButton()
+    button.setDefaultAction(command)
+    if with_text:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return button
+
+
+def more_button(about: str, menu: QMenu) -> QToolButton:
+    button = tool_button(about, lambda: pop_up_below(button, menu), "dots-vertical")
+    return button
+
+
+def pop_up_below(widget: QWidget, menu: QMenu) -> None:
+    menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
     return _filled(QHBoxLayout(), parts, margin, spacing)
 
 
-def column(*parts: _Part, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
+def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing)
 
 
-def _filled(box: _Box, parts: tuple[_Part, ...], margin: int, spacing: int) -> _Box:
+def _filled(box: _Box, parts: tuple[Part, ...], margin: int, spacing: int) -> _Box:
     box.setContentsMargins(margin, margin, margin, margin)
     box.setSpacing(spacing)
     for part in parts:
@@ -129,6 +149,12 @@ def add_actions(menu: QMenu, actions: Iterable[QAction | None]) -> None:
             menu.addSeparator()
         else:
             menu.addAction(each)
+
+
+def typed_path(field: QLineEdit) -> Path | None:
+    """Windows copies a path with quotes around it."""
+    text = field.text().strip().strip('"')
+    return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111  (Path's own raises for an unknown user)
 
 
 def dropped_paths(data: QMimeData) -> list[Path]:

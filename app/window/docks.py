@@ -1,10 +1,10 @@
 """Where the panels stand: the palette and the canvas above the bottom tabs, and the forms above the pad."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSizePolicy, QSplitter, QTabWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSplitter, QTabWidget, QWidget
 
 from ..widgets.appearance import set_icon
-from ..widgets.parts import action, name_keys, row
+from ..widgets.parts import action, action_button, row
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _BARS_HEIGHT = 90  # of the menus, the toolbar and the status bar
@@ -29,9 +29,7 @@ class Docks(QSplitter):
         self.enlarge.setCheckable(True)
         self.enlarge.setIconVisibleInMenu(False)
         self.enlarge.toggled.connect(self._resize_bottom)
-        name_keys(self.enlarge)
-        button, corner = QToolButton(), QWidget()
-        button.setDefaultAction(self.enlarge)
+        button, corner = action_button(self.enlarge), QWidget()
         button.setProperty("role", "fold")
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         corner.setLayout(row(button, 8))

@@ -166,5 +166,4 @@ class FileCommands(QObject):
             self._recent.addAction("Nothing yet").setEnabled(False)
 
     def _show_folder(self) -> None:
-        assert self.workspace.project
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self.workspace.project.folder))
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.workspace.folder))

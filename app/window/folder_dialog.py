@@ -4,10 +4,11 @@ import itertools
 import os
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QStandardPaths
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtCore import QSettings, QStandardPaths, Qt
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
 
-from ..widgets.parts import column, label, restyle, row
+from ..widgets.dialogs import Dialog
+from ..widgets.parts import STRETCH, label, restyle, row, typed_path
 
 
 def ask_for_new_folder(parent: QWidget, title: str, name: str, verb: str) -> Path | None:
@@ -20,27 +21,22 @@ def ask_for_new_folder(parent: QWidget, title: str, name: str, verb: str) -> Pat
     return dialog.folder
 
 
-class FolderDialog(QDialog):
+class FolderDialog(Dialog):
     def __init__(self, parent: QWidget, title: str, name: str, verb: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
+        super().__init__(parent, title, verb)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # it is read after it has closed
         documents = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
         place = Path(str(QSettings().value("projects", str(documents / "Blobwire"))))
         names = (f"{name} {number}" if number > 1 else name for number in itertools.count(1))
         self.name = QLineEdit(next(each for each in names if not os.path.lexists(place / each)))
         self.place, browse = QLineEdit(str(place)), QPushButton("Choose…", autoDefault=False)
         self.note = label(role="muted", wrap=True)
-        buttons = QDialogButtonBox()
-        self.confirm = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         fields = QFormLayout()
         fields.addRow("&Name", self.name)
         fields.addRow("Inside", row(self.place, browse))
-        self.setLayout(column(label(title, "title"), fields, self.note, None, buttons, margin=16, spacing=10))
+        self.fill(fields, self.note, STRETCH)
         self.setMinimumWidth(520)
         browse.clicked.connect(self._browse)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         for field in (self.name, self.place):
             field.textChanged.connect(self._check)
         self.name.selectAll()
@@ -48,7 +44,7 @@ class FolderDialog(QDialog):
 
     @property
     def folder(self) -> Path:
-        return Path(os.path.expanduser(self.place.text().strip())) / self.name.text().strip()  # noqa: PTH111
+        return (typed_path(self.place) or Path()) / self.name.text().strip()
 
     def _check(self) -> None:
         refusal = ""
@@ -60,7 +56,7 @@ class FolderDialog(QDialog):
             refusal = f"{self.folder} already exists. Choose another name."
         self.note.setText(refusal or "A project is a folder that holds the net, the solver, the data and the runs.")
         restyle(self.note, "role", "error" if refusal else "muted")
-        self.confirm.setEnabled(not refusal)
+        self.ok.setEnabled(not refusal)
 
     def _browse(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Choose where the project goes", self.place.text()):

@@ -35,8 +35,7 @@ class MnistCommands(QObject):
             self._get(Path(name))
 
     def _get(self, source: Path | None = None) -> None:
-        assert self.window.workspace.project
-        folder = self.window.workspace.project.folder
+        folder = self.window.workspace.folder
         self.window.tasks.start(
             TITLE,
             lambda progress: mnist.get_full_mnist(folder, progress, source, mnist.MIRRORS),

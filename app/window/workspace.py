@@ -45,6 +45,12 @@ class Workspace(QObject):
         self.model.changed.connect(self.changed)
 
     @property
+    def folder(self) -> Path:
+        """For commands that are enabled only while a project is open."""
+        assert self.project
+        return self.project.folder
+
+    @property
     def contents(self) -> Contents:
         return Contents(self.model.net, self.model.solver)
 

@@ -20,9 +20,9 @@ def draw_lenet(user):
         return layer
 
     train = add("Data", 0.3, 0)
-    user.click(user.control("runs in").buttons["TRAIN"])
+    user.push("TRAIN", user.control("runs in"))
     test = add("Data", 0.7, 0)
-    user.click(user.control("runs in").buttons["TEST"])
+    user.push("TEST", user.control("runs in"))
     user.fill("data_param", "source", "data/starter_test_lmdb")
     user.fill("data_param", "batch_size", 100)
     last = first = add("Convolution", 0.5, 1, (train, 0))

@@ -15,10 +15,9 @@ if TYPE_CHECKING:
 
 def ask_where(window: MainWindow, title: str, name: str, kind: str = "") -> Path | None:
     """A file that passes the filter `kind`, or without one a new folder. `name` is a suggestion."""
-    project = window.workspace.project
-    assert project
-    name = name if kind else unused_name(name, [path.name for path in project.folder.glob(f"{name}*")])
-    dialog = QFileDialog(window, title, str(project.folder / name), kind)
+    folder = window.workspace.folder
+    name = name if kind else unused_name(name, [path.name for path in folder.glob(f"{name}*")])
+    dialog = QFileDialog(window, title, str(folder / name), kind)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(Path(name).suffix)
     is_accepted = dialog.exec()
