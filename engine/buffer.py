@@ -36,7 +36,7 @@ class Buffer:
     or the plan is told to keep it.
     """
 
-    epoch: ClassVar[int] = 0  # advances when any buffer moves or is pinned, so that plans know when to look
+    epoch: ClassVar[int] = 0  # advances when any buffer's placement changes, so that plans know when to look
 
     def __init__(self, shape: Shape = (), *, persistent: bool = False) -> None:
         self.shape = shape
@@ -44,9 +44,9 @@ class Buffer:
         self.pinned = False  # someone holds the array, and may read or write it at any time
         self.channels_last = False  # axis 1 is stored innermost
         self.version = 0  # advances on each write to a persistent buffer, so that packed copies are refreshed
-        self.placement = 0  # advances when this buffer moves or is pinned
         self.remote: Remote | None = None
         self._memory: Floats | None = None
+        self._moves = 0  # changes that cannot be undone
 
     @classmethod
     def holding(cls, values: ArrayLike) -> Buffer:
@@ -57,6 +57,11 @@ class Buffer:
     @property
     def count(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def placement(self) -> tuple[int, Shape, bool]:
+        """A plan that uses this buffer holds for as long as this is what it was, or is so again."""
+        return self._moves, self.shape, self.channels_last
 
     @property
     def memory(self) -> Floats:
@@ -103,7 +108,7 @@ class Buffer:
         self.channels_last = channels_last
         if values is not None:
             self.write(values)
-        self._moved()
+        self._changed()
 
     def resize(self, shape: Shape) -> None:
         """As in Caffe, the contents survive unless the buffer outgrows its memory."""
@@ -113,12 +118,26 @@ class Buffer:
         self.shape = shape
         if self._memory is not None and self._memory.size < self.count:
             self._memory = None
-        self._moved()
+            self._moved()
+        self._changed()
+
+    def reuse(self, shape: Shape, *, channels_last: bool) -> None:
+        """As `resize` and `arrange`, but values of another shape are not worth reordering."""
+        if shape == self.shape:
+            self.arrange(channels_last=channels_last)
+        else:
+            self.channels_last = False
+            self.resize(shape)
+            self.channels_last = channels_last
 
     def attach(self, remote: Remote) -> None:
         self.remote = remote
         self._moved()
 
+    def _changed(self) -> None:
+        self._moves += self.remote is not None
+        Buffer.epoch += 1
+
     def _moved(self) -> None:
-        self.placement += 1
+        self._moves += 1
         Buffer.epoch += 1

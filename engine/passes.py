@@ -18,6 +18,7 @@ from .layer import Parameter
 from .operations import Operation
 from .problems import LayerError, format_shape
 from .program import Program
+from .recordings import Recordings
 from .tensor import Tensor, Variable
 
 Keep = Literal["outputs", "blobs"]  # what must be readable after a pass, besides whatever is pinned
@@ -57,13 +58,14 @@ class Passes:
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
         self._plans: dict[Hashable, Plan] = {}
+        self._recordings = Recordings(nodes)
         self._recorded: dict[Buffer, Shape] | None = None
         self._stated_from = 0  # earlier nodes have no operations, since the caller reshaped what they make
         self._record(0)
 
     def _record(self, first: int, shapes: Sequence[Shape] | None = None) -> None:
         """State the operations again from node `first` on, whose tops may be given `shapes`."""
-        self._plans.clear()
+        self._plans = {}
         self._recorded = None  # stays so if a layer refuses its shapes, and then the next pass starts afresh
         del self._forward[first:], self._backward[first:]
         for node in self.nodes[first:]:
@@ -90,10 +92,17 @@ class Passes:
         self._stated_from = min(self._stated_from, first)
         self._finish_recording()
 
-    def _finish_recording(self) -> None:
-        reachable = [versions[-1].data for versions in self.chains.values()]
+    def _shapes(self, links: Iterable[Link]) -> dict[Buffer, Shape]:
+        """Of these blobs and all parameters, as the caller sees them."""
+        reachable = [self.chains[link.name][-1].data for link in links]
         reachable += [each.blob.data_buffer for node in self.nodes for each in node.learnables]
-        self._recorded = {buffer: buffer.shape for buffer in reachable}
+        return {buffer: buffer.shape for buffer in reachable}
+
+    def _note_shapes(self) -> None:
+        self._recorded = self._shapes(versions[-1] for versions in self.chains.values())
+
+    def _finish_recording(self) -> None:
+        self._note_shapes()
         self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
 
     def _check_parameters(self, node: Node, needed: Sequence[Parameter]) -> None:
@@ -106,6 +115,7 @@ class Passes:
 
     def refresh(self) -> None:
         """State everything again, after parameters were replaced."""
+        self._recordings = Recordings(self.nodes)
         self._record(0)
 
     def reshape(self, span: range | None = None) -> None:
@@ -113,6 +123,12 @@ class Passes:
         first, stop = (span.start, span.stop) if span else (0, len(self.nodes))
         is_stated = self._recorded is not None and self._stated_from <= first and stop <= len(self._forward)
         if is_stated and all(buffer.shape == shape for buffer, shape in (self._recorded or {}).items()):
+            return
+        given = tuple(self._shapes(link for node in self.nodes if node.layer.is_input for link in node.tops).values())
+        if first == 0 and (earlier := self._recordings.return_to(given)):
+            self._forward, self._backward, self._plans = earlier.forward[:], earlier.backward[:], earlier.plans
+            self._stated_from = 0
+            self._note_shapes()
             return
         self._forward, self._backward, self._stated_from = [[]] * first, [[]] * first, first
         for link in (link for node in self.nodes[:first] for link in node.tops):
@@ -123,6 +139,9 @@ class Passes:
             if len(self._forward) < stop:
                 raise
             self._finish_recording()  # the layer that refuses its shapes is not going to run
+        else:
+            if first == 0:
+                self._recordings.keep(given, self._forward, self._backward, self._plans)
 
     def prepare(self, span: range | None = None) -> None:
         """Before a forward pass: follow the inputs, and the shapes of the coming batches."""

@@ -53,6 +53,7 @@ def _per_channel(operand: Tensor, result: Tensor) -> Tensor | None:
     """The operand as a vector, if it holds one number for each channel of the result."""
     if (
         operand.ndim < 2
+        or not operand.count
         or operand.shape[:2] != result.shape[:2]
         or [a for a in _real_axes(operand) if a[1]] != _real_axes(operand[0])[:1]
     ):
