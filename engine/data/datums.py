@@ -40,17 +40,22 @@ def parse_datum(value: bytes) -> Datum:
     return datum
 
 
+def read_sample(value: bytes, colour: Colour = "native") -> tuple[np.ndarray, Datum]:
+    datum = parse_datum(value)
+    return decode_image(datum.data, colour) if datum.encoded else datum_to_array(datum), datum
+
+
 def read_samples(values: Sequence[bytes], colour: Colour = "native") -> tuple[Samples, np.ndarray]:
     """The samples and labels of some records."""
     samples, labels = [], []
     for index, value in enumerate(values):
         try:
-            datum = parse_datum(value)
-            samples.append(decode_image(datum.data, colour) if datum.encoded else datum_to_array(datum))
+            sample, datum = read_sample(value, colour)
         except BlobwireError as error:
             raise RecordError(index, error) from error
         if index == 0 and (alike := _read_alike(values, datum)):
             return alike
+        samples.append(sample)
         labels.append(datum.label)
     return samples, np.array(labels, np.int32)
 

@@ -1,6 +1,7 @@
 """The mean image of a database."""
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,38 +11,55 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import BlobProto
 from ..problems import format_shape
 from .database import open_database
-from .datums import RecordError, read_samples
+from .datums import RecordError, read_sample, read_samples
 from .progress import Progress, no_progress
-from .read_ahead import GULP_BYTES
 
-_MOST_AT_ONCE = 256  # so many bytes add up within 16 bits, which is twice as quick as 32
+_AT_ONCE = 256  # so many bytes add up within 16 bits, which is twice as quick as 32
+_WORTH_STACKING = 1 << 15  # bytes; larger records are quicker one by one, while each is in cache
 
 
 def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray, int]:
     """Channels x height x width, and the number of images."""
-    total, count, at_once = None, 0, 1
     with open_database(path) as database:
-        expected, stored = database.count(), database.values()
-        while values := list(islice(stored, at_once)):
-            try:
-                samples, _ = read_samples(values)
-            except RecordError as error:
-                raise error.placed(count + error.index, path) from error
-            if total is None:
-                total, at_once = np.zeros(samples[0].shape), min(2 * GULP_BYTES // samples[0].size + 1, _MOST_AT_ONCE)
-            parts = [samples.sum(axis=0, dtype=np.uint16)] if isinstance(samples, np.ndarray) else samples
-            for number, part in enumerate(parts, count):
-                if part.shape != total.shape:
-                    raise BlobwireError(
-                        f"Record {number} of {path} is {format_shape(part.shape)}, but the first is "
-                        f"{format_shape(total.shape)}. Convert them again with --resize_width and --resize_height."
-                    )
-                total += part
-            count += len(values)
-            progress("Averaging", count, expected)
-    if total is None:
-        raise BlobwireError(f"The database {path} is empty.")
+        expected, stored, count = database.count(), database.values(), 0
+        if (first := next(stored, None)) is None:
+            raise BlobwireError(f"The database {path} is empty.")
+        stored = chain([first], stored)
+        try:
+            total = np.zeros(read_samples([first])[0][0].shape)
+            add = _add_stacked if len(first) < _WORTH_STACKING else _add_each
+            while added := add(total, islice(stored, _AT_ONCE)):
+                count += added
+                progress("Averaging", count, expected)
+        except RecordError as error:
+            raise error.placed(count + error.index, path) from error
     return total / count, count
+
+
+def _add_stacked(total: np.ndarray, stored: Iterable[bytes]) -> int:
+    samples, _ = read_samples(values := list(stored))
+    if not isinstance(samples, np.ndarray) or samples.shape[1:] != total.shape:
+        return _add_each(total, values)
+    total += samples.sum(axis=0, dtype=np.uint16)
+    return len(values)
+
+
+def _add_each(total: np.ndarray, values: Iterable[bytes]) -> int:
+    of_bytes, index = np.zeros(total.shape, np.uint16), -1
+    for index, value in enumerate(values):
+        try:
+            sample, _ = read_sample(value)
+            if sample.shape != total.shape:
+                raise BlobwireError(
+                    f"It is {format_shape(sample.shape)}, but the first is {format_shape(total.shape)}. "
+                    "Convert them again with --resize_width and --resize_height."
+                )
+        except BlobwireError as error:
+            raise RecordError(index, error) from error
+        sums = of_bytes if sample.dtype == np.uint8 else total
+        sums += sample
+    total += of_bytes
+    return index + 1
 
 
 def write_mean(path: Path, mean: np.ndarray) -> None:
