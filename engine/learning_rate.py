@@ -1,6 +1,6 @@
 """How the learning rate changes over a run."""
 
-import bisect
+import itertools
 import math
 from collections.abc import Callable
 
@@ -10,7 +10,8 @@ from ..proto.messages import SolverParameter
 def step_number(settings: SolverParameter, iteration: int) -> int:
     """How many times the rate has been multiplied by gamma."""
     if settings.lr_policy == "multistep":
-        return bisect.bisect_right(settings.stepvalue, iteration)
+        due = itertools.accumulate(settings.stepvalue, lambda last, step: max(step, last + 1))  # one step an iteration
+        return sum(step <= iteration for step in due)
     return iteration // settings.stepsize if settings.lr_policy == "step" else 0
 
 

@@ -16,7 +16,7 @@ from ..proto.upgrade import upgrade_solver
 from .backends.devices import solver_device
 from .buffer import Floats
 from .iteration import DivergedError, Iteration
-from .learning_rate import learning_rate
+from .learning_rate import POLICIES, learning_rate
 from .log import log
 from .observer import Observer
 from .passes import Keep
@@ -91,6 +91,8 @@ class Solver:
 
     @property
     def rate(self) -> float:
+        if self.settings.lr_policy not in POLICIES:  # a script may have changed it
+            raise_errors(check_solver(self.settings))
         return learning_rate(self.settings, self.iteration)
 
     @property
@@ -172,6 +174,8 @@ class Solver:
         if self.stop_requested:
             return None
         self.nets.share_weights()
+        if not batches:
+            return {}
         log.info("Iteration %d, Testing net (#%d)", self.iteration, index)
         totals: dict[str, Floats] = {}
         loss = 0.0

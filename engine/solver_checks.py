@@ -51,8 +51,9 @@ def _nets(settings: SolverParameter) -> Iterator[Problem]:
         yield _problem("test_iter", f"There are {counted(own, 'test net')} and {tests} test_iter; give one each.")
     if len(settings.test_state) not in (0, tests):
         yield _problem("test_state", f"Give no test_state, or one for each of the {tests} test_iter.")
-    if any(count < 1 for count in settings.test_iter):
-        yield _problem("test_iter", "test_iter must be at least 1.")
+    if (least := min(settings.test_iter, default=1)) < 1:
+        severity = Severity.ERROR if least else Severity.WARNING  # 0 is a usual way to turn tests off
+        yield _problem("test_iter", f"test_iter is {least}; it must be at least 1 to test anything.", None, severity)
     if tests and settings.test_interval < 1:
         yield _problem("test_interval", "test_iter needs a test_interval: the iterations between tests.", 500)
 

@@ -62,6 +62,8 @@ class Document(Generic[M]):
     @classmethod
     def read(cls, path: PathLike) -> Self:
         """Open a file, without its byte-order mark and with web-page punctuation put right."""
+        if str(path).endswith((".caffemodel", ".caffemodel.h5")):
+            raise BlobwireError(f"{path} is a weights file, but a {cls.what} in text form is wanted here.")
         text = read_bytes(path, cls.what, MAX_TEXT_BYTES).decode("utf-8-sig", "surrogateescape")
         if "\0" in text:
             raise BlobwireError(f"Cannot read the {cls.what} {path}: it is a binary or UTF-16 file, not UTF-8 text.")
@@ -69,6 +71,10 @@ class Document(Generic[M]):
             return cls(plain_text(text))
         except BlobwireError as error:
             raise BlobwireError(f"Cannot read the {cls.what} {path}. {error}") from None
+
+    def as_saved(self) -> Self:
+        """What reading back the saved file gives."""
+        return self.with_text(plain_text(self.text))
 
     def to_bytes(self) -> bytes:
         return plain_text(self.text).encode("utf-8", "surrogateescape")
@@ -149,17 +155,6 @@ class Document(Generic[M]):
     def with_text(self, text: str) -> Self:
         """The document of another text. Only changed blocks are parsed again, and layers keep their identities."""
         return self if text == self.text else type(self)(blocks=self._parse(self.blocks, text))
-
-    def with_typed_text(self, text: str) -> Self:
-        """As `with_text`, for an editor that knows only "\\n": unchanged lines keep their endings, new ones match."""
-        if "\r" in text or "\r\n" not in self.text:
-            return self.with_text(text)
-        old = re.split("(?<=\n)", self.text)
-        plain, new = [line.replace("\r\n", "\n") for line in old], re.split("(?<=\n)", text)
-        head = _shared_start(plain, new)
-        tail = _shared_start(plain[head:][::-1], new[head:][::-1])
-        changed = "".join(new[head : len(new) - tail]).replace("\n", self.style.newline)
-        return self.with_text("".join([*old[:head], changed, *old[len(old) - tail :]]))
 
     def spliced(self, splices: Sequence[Splice]) -> Self:
         return self.with_text(apply_splices(self.text, splices))
@@ -247,11 +242,6 @@ def nearest(node: Node, path: FieldPath) -> Node:
         if found := node.find(path[:length]):
             return found[0]
     return node
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((count for count, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
 
 
 def _shifted(node: Node, offset: int) -> Node:

@@ -33,7 +33,7 @@ def path_of(name: FileName) -> Path:
     return Path(os.fsdecode(name))
 
 
-class _Parameters(BlobList):
+class BlobVec(BlobList):
     def __setitem__(self, position: Any, source: Any) -> None:
         """Scripts move weights between nets so. The net keeps its own blob, which takes the values."""
         if self[position].shape != source.shape:
@@ -45,7 +45,7 @@ def _face(node: Node) -> UserLayer:
     if isinstance(node.layer, CodeLayer):
         return node.layer.instance
     layer = UserLayer()
-    layer.type, layer.blobs = node.layer.type_name, _Parameters(each.blob for each in node.learnables)
+    layer.type, layer.blobs = node.layer.type_name, BlobVec(each.blob for each in node.learnables)
     return layer
 
 

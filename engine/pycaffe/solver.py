@@ -42,10 +42,12 @@ class Solver:
                 )
             given.type = self._type or given.type
             given.ClearField("solver_mode")
+            policy, given.lr_policy = given.lr_policy, given.lr_policy or "fixed"
             self._solver = solver = library.Solver(
                 given, folder=path.parent, observer=self._callbacks, random=settings.random, device=settings.device,
                 share_late=True,
             )  # fmt: skip
+        solver.settings.lr_policy = policy  # a script that updates the weights itself needs none
         solver.snapshot_prefix = snapshot_prefix(given, path, path.parent)
         self.net, self.test_nets = Net.over(solver.net), [Net.over(net) for net in solver.test_nets]
         self.net._before_loading = solver.nets.share_weights
@@ -57,7 +59,8 @@ class Solver:
 
     @property
     def lr(self) -> float:
-        return self._solver.rate
+        with as_caffe_errors():
+            return self._solver.rate
 
     @property
     def param(self) -> SolverParameter:
@@ -75,7 +78,8 @@ class Solver:
             self._solver.solve()
 
     def apply_update(self) -> None:
-        self._solver.update()
+        with as_caffe_errors():
+            self._solver.update()
 
     def restore(self, resume_file: FileName) -> None:
         with as_caffe_errors():

@@ -37,7 +37,7 @@ class Referee:
         self._held: HeldSnapshot | None = None
         self._written: Snapshot | None = None
         self._written_at = time.monotonic()
-        if rules.patience and not (solver.test_nets and solver.settings.test_interval):
+        if rules.patience and not any(solver.settings.test_iter[:1]):
             log.warning("The run cannot stop early, because the solver runs no tests.")
 
     def judge(self, values: Mapping[str, float]) -> None:

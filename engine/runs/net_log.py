@@ -35,7 +35,7 @@ def log_solver(solver: Solver) -> None:
     for net, batches in zip(solver.test_nets, settings.test_iter, strict=True):
         for node in net.nodes:
             count = node.layer.facts.count if isinstance(node.layer, SourceLayer) else 0
-            if count and (tested := batches * node.tops[0].data.shape[0]) != count:
+            if count and batches and (tested := batches * node.tops[0].data.shape[0]) != count:
                 log.warning('A test reads %d samples, but layer "%s" has %d.', tested, node.name, count)
 
 

@@ -182,6 +182,19 @@ def test_settings_that_cannot_work_are_refused(folder, settings, message):
         solver.solve()
 
 
+def test_a_test_iter_of_zero_trains_without_tests(folder):
+    with Solver(write_solver(folder, "test_iter: 0 test_interval: 5"), observer=(seen := Recorder())) as solver:
+        solver.solve()
+    assert (len(seen.losses), seen.tests) == (20, [])
+
+
+def test_equal_stepvalues_fall_due_one_iteration_apart_as_in_caffe(folder):
+    with Solver(write_solver(folder, policy='lr_policy: "multistep" gamma: 0.5 stepvalue: [1, 1]')) as solver:
+        for factor in (1, 0.5, 0.25, 0.25):
+            assert solver.rate == pytest.approx(0.02 * factor)
+            solver.step()
+
+
 def test_the_snapshot_folder_is_made_or_refused_before_training(folder):
     path = write_solver(folder)
     path.write_text(path.read_text().replace('"run"', '"a/b/run"'))

@@ -41,11 +41,12 @@ os.environ["GLOG_minloglevel"] = "2"
 sys.path.insert(0, "python")
 import caffe.draw, caffe.proto.caffe_pb2
 from caffe import *
-from caffe._caffe import Blob
+from caffe._caffe import Blob, RawBlobVec
 from caffe.io import Transformer
 from caffe.proto.caffe_pb2 import TEST, Datum
 set_device(0)
 set_mode_cpu()
+assert type(Net("deploy.prototxt", TEST).params["y"]) is caffe._caffe.BlobVec
 print(Net("deploy.prototxt", TEST).forward()["y"].shape, sys.argv[1:], __name__, "PySide6" in sys.modules, flush=True)
 sys.exit(3 + subprocess.call([sys.executable, "-c", "import caffe; caffe.Net"]))
 """)
@@ -103,7 +104,7 @@ print(len(set(losses)), list(ThreadPoolExecutor(3).map(predict, nets)) == list(m
         (("absent.prototxt", caffe.TEST), RuntimeError, "absent.prototxt"),
         (("deploy.prototxt", "absent.caffemodel", caffe.TEST), RuntimeError, "absent.caffemodel"),
         (("deploy.prototxt", "a.caffemodel"), TypeError, "needs a phase"),
-        (("a.caffemodel", "deploy.prototxt", caffe.TEST), RuntimeError, "a.caffemodel.*(weights|binary)"),
+        (("a.caffemodel", "deploy.prototxt", caffe.TEST), RuntimeError, "a.caffemodel is a weights file"),
         (("deploy.prototxt", "deploy.prototxt", caffe.TEST), RuntimeError, "deploy.prototxt.*(text|prototxt)"),
         (("run.prototxt", caffe.TEST), RuntimeError, "solver"),
     ],
@@ -120,6 +121,16 @@ def test_weights_given_to_the_training_net_reach_the_test_nets(folder):
     solver = caffe.get_solver("run.prototxt")
     solver.net.copy_from("a.caffemodel")
     assert solver.test_nets[0].forward()["loss"] == other.forward()["loss"]
+
+
+def test_a_solver_needs_no_lr_policy_until_it_steps(folder):
+    solver = caffe.get_solver(write_solver(folder, policy=""))
+    assert solver.net.forward()["loss"] > 0
+    with pytest.raises(RuntimeError, match="no lr_policy"):
+        solver.step(1)
+    solver.param.lr_policy = "fixed"
+    solver.step(1)
+    assert solver.iter == 1
 
 
 def test_an_update_by_hand_equals_a_step(folder):
