@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..engine.data.progress import Progress, no_progress
 from ..engine.log import log
 from ..engine.problems import Problem, ProblemsError, Severity
+from ..engine.progress import Progress, no_progress
 from ..engine.runs.caffe_log import CaffeFormatter, glog_level
 from ..proto.document import SolverDocument
 from ..proto.errors import BlobwireError

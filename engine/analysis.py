@@ -5,15 +5,15 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from ..proto.messages import LayerParameter, NetParameter, NetState
-from .caffe_checks import check_against_caffe
+from .checks.across_layers import check_net
+from .checks.against_caffe import check_against_caffe
+from .checks.learning import check_learning
+from .checks.shapes import explain_mismatches
+from .checks.wiring import check_wiring
 from .description import Facts, checked_shapes, describe
-from .learning_checks import check_learning
-from .net_checks import check_net
 from .problems import Problem, Severity
 from .reports import Analysis, LayerReport, Top
-from .shape_checks import explain_mismatches
 from .state import is_included
-from .wiring_checks import check_wiring
 
 __all__ = ["Analysis", "Facts", "LayerReport", "Top", "analyse", "checked_shapes", "probe_now"]
 

@@ -9,11 +9,11 @@ from ..proto.messages import TEST, TRAIN, NetState, Phase
 from ..proto.net_document import NetDocument
 from ..proto.syntax import Splice
 from .analysis import Analysis, Facts, LayerReport, analyse
+from .checks.solver import check_solver
+from .checks.training import check_testing, check_training
 from .layers import layer_types
 from .problems import Fix, Problem, Severity
-from .solver_checks import check_solver
 from .state import is_included, net_state
-from .training_checks import check_testing, check_training
 
 _MOST_STAGES = 16  # that are checked unasked
 _NEWER_FIELDS = (("clip_param",), ("swish_param",), ("pooling_param", "round_mode"))

@@ -14,10 +14,10 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import LayerParameter
 from ..proto.values import closest
 from .buffer import Shape
+from .checks.ignored_settings import with_ignored_settings
 from .fillers import check_filler, filler_advice
 from .foreseen_shapes import foreseen_tops
 from .fork_layers import FORK_OF, SAME_AS
-from .ignored_settings import with_ignored_settings
 from .layer import MOST_AXES, MOST_ELEMENTS, DataFacts, Layer, Parameter, Ports, SourceLayer
 from .layers import layer_types
 from .problems import CodeError, Edit, FieldPath, Fix, LayerError, Problem, Severity, counted, format_shape, setting_fix

@@ -15,6 +15,7 @@ from ..proto.messages import SolverParameter
 from ..proto.upgrade import upgrade_solver
 from .backends.devices import solver_device
 from .buffer import Floats
+from .checks.solver import check_solver
 from .iteration import DivergedError, Iteration
 from .learning_rate import POLICIES, learning_rate
 from .log import log
@@ -24,7 +25,6 @@ from .paths import find_input, weight_names
 from .problems import raise_errors
 from .random_stream import RandomStream
 from .snapshots import Snapshot, read_snapshot, snapshot_prefix, write_snapshot
-from .solver_checks import check_solver
 from .solver_log import SolverLog, log_outputs
 from .training_nets import TrainingNets
 from .update_rules import Updater

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..proto import prototxt
 from ..proto.messages import NetParameter, NetState, SolverParameter
+from .checks.solver import NET_FIELDS
 from .paths import find_input
-from .solver_checks import NET_FIELDS
 
 
 class NetChoice(NamedTuple):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .buffer import Buffer
-from .data.progress import Progress, no_progress
 from .net import Net
 from .operations import Operation
 from .program import Program
+from .progress import Progress, no_progress
 from .tensor import Tensor
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..proto.errors import BlobwireError
 from ..proto.messages import SolverParameter
-from .learning_checks import zero_weights
+from .checks.learning import zero_weights
 from .log import log
 from .net import Net
 from .problems import Severity, raise_errors

@@ -8,8 +8,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...engine.data.progress import Progress
 from ...engine.iteration import DivergedError
+from ...engine.progress import Progress
 from ...engine.runs.metrics import Point
 from ...engine.runs.planning import TakenError, queued_runs, rollback_point
 from ...engine.runs.rules import Rules

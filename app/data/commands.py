@@ -13,15 +13,15 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from ...engine.data.augmentation import Augmentation
-from ...engine.data.progress import Progress
 from ...engine.data.sets import drawings
 from ...engine.data.sets.building import build_data_set
 from ...engine.data.sets.data_set import DataSet, data_set_of
 from ...engine.data.sets.published import PUBLISHED, get_published
 from ...engine.data.sets.wiring import data_layers, offers, use_data_set
 from ...engine.layers import layer_types
-from ...engine.layers.streaming import ImageLayer
+from ...engine.layers.image_layer import ImageLayer
 from ...engine.problems import counted
+from ...engine.progress import Progress
 from ...proto.errors import BlobwireError
 from ...proto.messages import TRAIN, LayerParameter
 from ..training.threads import Job

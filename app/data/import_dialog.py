@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...engine.data.progress import Cancelled
 from ...engine.data.sets.building import MOST_SIDE, Choices, check_choices, usual_shape
 from ...engine.data.sets.data_set import DataSet, free_name
 from ...engine.data.sets.scanning import Hints, scan
 from ...engine.data.sets.source import Source
 from ...engine.problems import counted
+from ...engine.progress import Cancelled
 from ...proto.errors import BlobwireError
 from ..training.threads import Job, Worker
 from ..widgets.dialogs import Dialog

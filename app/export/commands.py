@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
 
-from ...engine.data.progress import Progress
 from ...engine.export import Format, Report, export_model
+from ...engine.progress import Progress
 from ..widgets.parts import action, add_actions
 from ..window.save_dialog import ask_where
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from ...engine.checks.solver import POLICY_SETTINGS
 from ...engine.problems import Problem
-from ...engine.solver_checks import POLICY_SETTINGS
 from ...engine.update_rules import RULES
 from ...proto.messages import SolverParameter
 from ...proto.syntax import FieldPath, Node

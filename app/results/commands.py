@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from ...engine.data.progress import Progress
 from ...engine.net import Net
+from ...engine.progress import Progress
 from ...engine.recognition.classifier import Classifier
 from ...engine.results import Evaluation, Trained, evaluate
 from ...engine.results.files import POLL_SECONDS, Answer, FileWatch, classify_files, save_answers, short_rows

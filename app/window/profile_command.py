@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from ...engine.data.progress import Progress
 from ...engine.net import Net
+from ...engine.progress import Progress
 from ...engine.timing import Seconds, layer_times
 from ...proto.messages import NetState
 from ...proto.net_document import NetDocument

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog
 
-from ...engine.wiring_checks import unused_name
+from ...engine.checks.wiring import unused_name
 
 if TYPE_CHECKING:
     from .main_window import MainWindow

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.data.progress import Cancelled, Progress
+from ...engine.progress import Cancelled, Progress
 from ..training.threads import Job, Worker
 from ..widgets.notices import Choices, Notices
 

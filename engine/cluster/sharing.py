@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ...proto.errors import BlobwireError
 from ..data.share import Share
 from ..layers.hdf5 import HDF5Output
-from ..layers.streaming import ImageLayer, StreamingLayer
+from ..layers.image_layer import ImageLayer
+from ..layers.streaming import StreamingLayer
 from ..net import Net
 from ..random_stream import RandomStream
 

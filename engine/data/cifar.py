@@ -6,9 +6,9 @@ import numpy as np
 
 from ...proto.errors import BlobwireError
 from ...proto.files import read_bytes, refuse_existing
+from ..progress import Progress, no_progress
 from .database import write_database
 from .datums import numbered_records
-from .progress import Progress, no_progress
 
 _RECORD = np.dtype([("label", np.uint8), ("image", np.uint8, (3, 32, 32))])
 CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")

@@ -9,9 +9,9 @@ from google.protobuf.message import DecodeError
 from ...proto.binary import array_to_datum, datum_to_array
 from ...proto.errors import BlobwireError
 from ...proto.messages import Datum
+from ..progress import Progress
 from .database import Record
 from .images import Colour, decode_image
-from .progress import Progress
 
 Samples = np.ndarray | Sequence[np.ndarray]
 """Each is channels x height x width. One array holds them all where they are alike."""

@@ -1,7 +1,7 @@
 """Fetching a published file."""
 
 from ...proto.errors import BlobwireError
-from .progress import Progress
+from ..progress import Progress
 
 TIMEOUT_SECONDS = 20
 

@@ -16,11 +16,11 @@ from ...proto.messages import Datum
 from ..buffer import Shape
 from ..log import log
 from ..problems import counted, format_shape
+from ..progress import Progress, no_progress
 from .database import database_writer, numbered_key
 from .images import MOST_PIXELS, Colour, array_to_picture, decode_image, read_image_file, resize_image
 from .lists import ImageList
 from .parallel import map_in_order
-from .progress import Progress, no_progress
 
 _ENCODINGS = {"jpg": "JPEG", "jpeg": "JPEG", "png": "PNG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "ppm": "PPM"}
 _ENCODER_SETTINGS: dict[str | None, dict] = {"JPEG": {"quality": 95}, "PNG": {"compress_level": 1}}  # as OpenCV's

@@ -10,9 +10,9 @@ from ...proto import binary
 from ...proto.errors import BlobwireError
 from ...proto.messages import BlobProto
 from ..problems import format_shape
+from ..progress import Progress, no_progress
 from .database import open_database
 from .datums import RecordError, read_sample, read_samples
-from .progress import Progress, no_progress
 
 _AT_ONCE = 256  # so many bytes add up within 16 bits, which is twice as quick as 32
 _WORTH_STACKING = 1 << 15  # bytes; larger records are quicker one by one, while each is in cache

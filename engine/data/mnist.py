@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
-from .progress import Progress, no_progress
+from ..progress import Progress, no_progress
 from .sets.data_set import database_name
 from .sets.published import PUBLISHED, get_published
-from .sets.starters import add_starter as add_starter
 
 MIRRORS = PUBLISHED["mnist"].mirrors
 

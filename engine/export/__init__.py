@@ -9,8 +9,8 @@ from ...proto import files, prototxt
 from ...proto.errors import BlobwireError
 from ...proto.messages import NetParameter, TransformationParameter
 from ...proto.upgrade import upgrade_net
-from ..data.progress import Progress, no_progress
 from ..net import Net
+from ..progress import Progress, no_progress
 from .bundle import write_bundle
 from .deployment import deploy
 from .report import Report

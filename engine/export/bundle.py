@@ -15,10 +15,10 @@ from ...proto.messages import TEST, LayerParameter, NetParameter, Transformation
 from ..analysis import analyse
 from ..data.lists import write_class_names
 from ..data.mean import write_mean
-from ..data.progress import Progress
 from ..net import Net
 from ..own_files import write_json
 from ..problems import Problem, Severity, format_shape
+from ..progress import Progress
 from ..recognition.preprocessing import Preprocessing
 from ..state import net_state
 from ..weights import caffemodel_parts

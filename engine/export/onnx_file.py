@@ -14,9 +14,9 @@ import onnxruntime
 from ...proto import files
 from ...proto.errors import BlobwireError
 from ..buffer import Shape
-from ..data.progress import Progress
 from ..graph import Link, Node
 from ..net import Net
+from ..progress import Progress
 from .comparison import compare, probe_pictures, probe_values
 from .deployment import Deployment
 from .onnx_graph import FLOAT, OPSET, UINT8, FixedSizeError, Free, Graph, Sizes, Step

@@ -7,13 +7,13 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter, NetStateRule
 from ...proto.net_document import NetDocument
 from ..analysis import analyse
+from ..checks.across_layers import more_outputs
+from ..checks.wiring import unused_name
 from ..fillers import fills_with_zeros
 from ..layers import layer_types
 from ..layers.labelled import LabelledLayer
-from ..net_checks import more_outputs
 from ..recognition.deploy import is_loss
 from ..state import net_state
-from ..wiring_checks import unused_name
 
 _FILLED = ("InnerProduct", "Convolution", "Deconvolution")
 Change = tuple[int, tuple, Any]

@@ -14,9 +14,9 @@ from ...proto.messages import NetParameter, TransformationParameter
 from ...proto.net_document import NetDocument
 from ..analysis import probe_now
 from ..check import check_document
-from ..data.progress import Progress, no_progress
 from ..paths import find_input
 from ..problems import format_shape
+from ..progress import Progress, no_progress
 from ..project import Project, open_project
 from ..templates import read_template
 from ..weights import read_stored_net

@@ -7,7 +7,7 @@ from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter
 from ..analysis import analyse
 from ..buffer import Shape
-from ..data.progress import Progress
+from ..progress import Progress
 from ..recognition.deploy import deploy_net, input_layer, is_loss, is_source
 from ..state import net_state
 from .matching import Entry

@@ -19,7 +19,8 @@ from ..data.read_ahead import GULP_BYTES
 from ..layer import DataFacts, Ports
 from ..problems import Fix, LayerError, Problem, Severity, setting_fix
 from . import register
-from .streaming import Batch, ImageLayer
+from .image_layer import ImageLayer
+from .streaming import Batch
 
 # Probing looks at the labels at both ends of a database, which covers one that is sorted by class.
 PROBED_RECORDS = 5000

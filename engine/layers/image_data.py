@@ -15,7 +15,8 @@ from ..layer import DataFacts, Surroundings
 from ..problems import LayerError
 from ..random_stream import RandomStream
 from . import register
-from .streaming import Batch, ImageLayer
+from .image_layer import ImageLayer
+from .streaming import Batch
 
 
 @register

@@ -17,7 +17,8 @@ from ..layer import Ports, Surroundings
 from ..problems import LayerError, Problem, Severity, format_shape, setting_fix
 from ..random_stream import RandomStream
 from . import register
-from .streaming import Batch, ImageFacts, StreamingLayer, misplaced
+from .image_layer import ImageFacts, misplaced
+from .streaming import Batch, StreamingLayer
 
 
 @register

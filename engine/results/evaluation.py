@@ -12,11 +12,11 @@ import numpy as np
 
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter
-from ..data.progress import Progress, no_progress
 from ..layers.labelled import LabelledLayer
 from ..layers.streaming import StreamingLayer
 from ..net import Net
 from ..problems import counted, format_shape
+from ..progress import Progress, no_progress
 from ..recognition.deploy import is_source, prediction_layers, source_layer
 from ..state import is_included, net_state
 from .samples import StoredSamples

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ...proto.errors import BlobwireError
 from ...proto.files import describe_error, stamp
-from ..data.progress import Progress, no_progress
 from ..data.sets.pictures import pictures_in
+from ..progress import Progress, no_progress
 from ..recognition.classifier import Classifier
 from ..spreadsheet import write_csv
 

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 
 from ..backends.devices import CPU, find_gpu
+from ..checks.solver import check_solver
 from ..layer import SourceLayer
 from ..log import log
 from ..net import Net
 from ..problems import Problem, Severity
 from ..solver import Solver
-from ..solver_checks import check_solver
 
 
 def log_net(net: Net) -> None:

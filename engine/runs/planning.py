@@ -10,12 +10,12 @@ from ...proto.errors import BlobwireError
 from ...proto.files import reporting
 from ...proto.net_document import NetDocument
 from ...proto.values import format_float
+from ..checks.solver import check_solver
+from ..owner import this_program
 from ..paths import portable_name
 from ..problems import raise_errors
 from ..snapshots import snapshot_prefix
-from ..solver_checks import check_solver
 from .frozen import frozen_settings, keep_documents, seed_of
-from .owner import this_program
 from .run import Run, list_runs
 
 

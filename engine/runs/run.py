@@ -14,10 +14,10 @@ from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
 from ..own_files import read_json, write_json
+from ..owner import is_alive
 from ..project import NET_FILE, RUNS_FOLDER, SOLVER_FILE
 from ..snapshots import Snapshot, state_beside
 from .metrics import Curves, as_curves, read_records
-from .owner import is_alive
 
 RUN_FORMAT = 1
 _INFO_FILE, _NOTES_FILE = "run.json", "notes.json"

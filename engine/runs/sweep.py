@@ -15,10 +15,10 @@ from ...proto.net_document import NetDocument
 from ...proto.syntax import FieldPath
 from ...proto.values import closest
 from ..check import check_document
-from ..data.progress import Progress, no_progress
 from ..layer import DataFacts, SourceLayer
 from ..layers import layer_types
 from ..problems import Severity
+from ..progress import Progress, no_progress
 from .frozen import seed_of
 from .planning import queue_run
 from .run import Run

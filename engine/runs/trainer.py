@@ -16,6 +16,7 @@ from ..buffer import Floats
 from ..iteration import DivergedError
 from ..log import log
 from ..observer import Observer
+from ..owner import this_program
 from ..random_stream import RandomStream
 from ..snapshots import Snapshot, snapshot_prefix
 from ..solver import Solver
@@ -23,7 +24,6 @@ from .caffe_log import error_line, logging_to
 from .frozen import frozen_settings, seed_of
 from .metrics import Point
 from .net_log import log_solver
-from .owner import this_program
 from .planning import claim, new_run, origin_of
 from .recording import Recording
 from .rules import Rules

@@ -13,6 +13,7 @@ import numpy as np
 
 from blobwire.engine import Net, Solver
 from blobwire.engine.data import mnist
+from blobwire.engine.data.sets.starters import add_starter
 from blobwire.engine.random_stream import RandomStream
 from blobwire.engine.timing import time_pass
 from blobwire.proto import prototxt
@@ -132,7 +133,7 @@ def caffe(text, *_):
 
 
 def works(folder):
-    mnist.add_starter(folder)
+    add_starter(folder)
     named = {"lenet": nets.lenet(folder / mnist.STARTER.train), "cifar10_quick": nets.cifar10_quick()}
     return {**named, "alexnet": nets.alexnet(), **nets.PRACTICE, **nets.UNTUNED}
 

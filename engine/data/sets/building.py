@@ -14,10 +14,10 @@ from ....proto.binary import array_to_datum
 from ....proto.errors import BlobwireError
 from ...buffer import Shape
 from ...problems import format_shape
+from ...progress import Progress, no_progress
 from ..database import database_writer, numbered_key
 from ..lists import write_class_names
 from ..mean import write_mean
-from ..progress import Progress, no_progress
 from .data_set import DATA_FOLDER, LABELS_INDEX, PARTS, DataSet, files_of, free_name
 from .source import Part, Source
 from .staging import staging, tidy_up

@@ -7,10 +7,10 @@ import numpy as np
 
 from ....proto import files
 from ....proto.errors import BlobwireError
+from ...progress import Progress, no_progress
 from ...random_stream import RandomStream
 from ...recognition.strokes import FORMAT, Strokes, draw_strokes, read_drawings
 from ..augmentation import Augmentation
-from ..progress import Progress, no_progress
 from .building import Choices, build_data_set
 from .data_set import DATA_FOLDER, DataSet, free_name
 from .scanning import scan

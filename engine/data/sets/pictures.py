@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....proto.errors import BlobwireError
 from ...problems import counted
-from ..progress import Progress
+from ...progress import Progress
 from .source import Files, Source
 
 _PICTURE = re.compile(r"(?i)\.(jpe?g|jpe|jfif|png|bmp|gif|tiff?|webp|p[bgpn]m|jp2|avif)$")

@@ -11,9 +11,9 @@ import numpy as np
 
 from ....proto.errors import BlobwireError
 from ....proto.files import read_bytes
+from ...progress import Cancelled, Progress, no_progress
 from .. import cifar, idx
 from ..download import download
-from ..progress import Cancelled, Progress, no_progress
 from .building import Choices, build_data_set
 from .data_set import DIGIT_CLASSES, DataSet
 from .scanning import cifar_part, idx_source, name_classes

@@ -10,12 +10,12 @@ import numpy as np
 
 from ....proto.errors import BlobwireError
 from ....proto.files import describe_error
+from ...progress import Progress, no_progress
 from .. import cifar
 from ..database import is_database, open_database
 from ..datums import parse_datum
 from ..idx import read_labelled_images
 from ..lists import read_class_names, read_image_list
-from ..progress import Progress, no_progress
 from .cells import usual_spellings
 from .pictures import is_hidden, is_picture, picture_folder
 from .source import Arrays, Files, Records, Source, numbered_labels

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....proto import files
 from ....proto.errors import BlobwireError
-from ...runs.owner import is_alive, this_program
+from ...owner import is_alive, this_program
 from .data_set import DATA_FOLDER, SUFFIX, files_of
 
 _PREFIX = ".importing-"  # and then the numbers that tell which program is at work there

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from ....proto.errors import BlobwireError
+from ...progress import Progress
 from ..lists import find_prefix, read_lines, refuse_lines, require_utf8
-from ..progress import Progress
 from .cells import MISSING, NumberReader, is_fraction, kind_of, label_of
 from .source import Arrays, Files, Source
 

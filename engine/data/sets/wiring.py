@@ -9,11 +9,11 @@ from ....proto.legacy_text import upgraded_document
 from ....proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
 from ....proto.net_document import DocumentLayer, NetDocument
 from ...analysis import analyse
+from ...checks.across_layers import more_outputs
 from ...finetuning.head import with_loss
 from ...layer import Family
 from ...layers import layer_types
 from ...layers.labelled import LabelledLayer
-from ...net_checks import more_outputs
 from ...state import is_included, net_state
 from .data_set import DataSet, PartName, data_set_of
 

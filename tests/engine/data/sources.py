@@ -11,7 +11,7 @@ from PIL import Image
 from blobwire.engine.data.database import write_database
 from blobwire.engine.data.datums import numbered_records
 from blobwire.engine.data.mean import write_mean
-from blobwire.engine.data.progress import no_progress
+from blobwire.engine.progress import no_progress
 from blobwire.proto.messages import Datum
 from tests.engine.layers.nets import layer
 

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 from blobwire.engine import Net
 from blobwire.engine.data.images import resize_image
 from blobwire.engine.data.mean import write_mean
-from blobwire.engine.data.progress import Cancelled
 from blobwire.engine.export import export_model, onnx_layers
+from blobwire.engine.progress import Cancelled
 from blobwire.engine.recognition.classifier import Classifier
 from blobwire.proto import prototxt
 from blobwire.proto.errors import BlobwireError

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from blobwire.engine import Net
-from blobwire.engine.data.progress import Cancelled
+from blobwire.engine.progress import Cancelled
 from blobwire.engine.results import Trained, evaluate
 from blobwire.engine.results.tables import save_tables
 from blobwire.proto.errors import BlobwireError

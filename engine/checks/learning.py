@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 
-from ..proto.messages import TRAIN, LayerParameter
-from .fillers import fills_with_zeros
-from .layer import Family, SourceLayer
-from .layers.labelled import APPLIED_BY_LOSS
-from .layers.normalization import BatchNorm
-from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
-from .reports import Analysis, Findings, LayerReport, Top
-from .wiring_checks import unused_name
+from ...proto.messages import TRAIN, LayerParameter
+from ..fillers import fills_with_zeros
+from ..layer import Family, SourceLayer
+from ..layers.labelled import APPLIED_BY_LOSS
+from ..layers.normalization import BatchNorm
+from ..problems import Edit, Fix, Problem, Severity, counted, setting_fix
+from ..reports import Analysis, Findings, LayerReport, Top
+from .wiring import unused_name
 
 _MOST_LOGGED = 1000  # values of an output, each of which gets a line in the log
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...proto.errors import BlobwireError
+from ..proto.errors import BlobwireError
 
 Progress = Callable[[str, int, int], None]
 """Called with the stage, the amount done and the total (0 if unknown). Raising in it abandons the work cleanly."""

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from .layers.convolution import Convolution
-from .layers.joining import Concat, Eltwise, differing_axes
-from .layers.windows import convolution_window
-from .net_checks import more_outputs
-from .problems import Edit, Fix, Severity
-from .reports import Analysis, Findings, LayerReport, Top
+from ..layers.convolution import Convolution
+from ..layers.joining import Concat, Eltwise, differing_axes
+from ..layers.windows import convolution_window
+from ..problems import Edit, Fix, Severity
+from ..reports import Analysis, Findings, LayerReport, Top
+from .across_layers import more_outputs
 
 _MOST_TRACED = 200  # layers up each branch
 _MOST_SHOWN = 3  # steps of arithmetic in each

@@ -1,4 +1,4 @@
-"""Which program trains a run, so that one that crashed is not taken for a run in progress."""
+"""Which program is at work on a run or an import, so that one that crashed is not taken for work in progress."""
 
 import os
 import platform

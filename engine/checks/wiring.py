@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
-from ..proto.messages import LayerParameter, NetStateRule, Phase
-from ..proto.values import closest
-from .problems import Edit, Fix, Problem, Severity, setting_fix
-from .reports import Analysis, Findings, LayerReport, Top
+from ...proto.messages import LayerParameter, NetStateRule, Phase
+from ...proto.values import closest
+from ..problems import Edit, Fix, Problem, Severity, setting_fix
+from ..reports import Analysis, Findings, LayerReport, Top
 
 _MOST_GUESSES = 20  # each costs a search, so a net with many dangling bottoms gets them for the first few
 _GUESSED_AMONG = 50  # earlier layers

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..proto.messages import TEST, TRAIN, SolverParameter
-from .layer import SourceLayer
-from .layers.normalization import BatchNorm
-from .learning_checks import missing_loss
-from .problems import Edit, Fix, Problem, Severity, counted, format_shape, setting_fix
-from .reports import Analysis, Findings, LayerReport
+from ...proto.messages import TEST, TRAIN, SolverParameter
+from ..layer import SourceLayer
+from ..layers.normalization import BatchNorm
+from ..problems import Edit, Fix, Problem, Severity, counted, format_shape, setting_fix
+from ..reports import Analysis, Findings, LayerReport
+from .learning import missing_loss
 
 
 def check_training(analyses: Sequence[Analysis], *, has_solver: bool) -> list[Problem]:

@@ -2,11 +2,11 @@
 
 import math
 
-from ..proto.messages import ParamSpec
-from .layer import Family, SourceLayer
-from .memory_limit import memory_limit
-from .problems import Edit, Fix, Problem, Severity, format_shape, setting_fix
-from .reports import Analysis, Findings, LayerReport, Top
+from ...proto.messages import ParamSpec
+from ..layer import Family, SourceLayer
+from ..memory_limit import memory_limit
+from ..problems import Edit, Fix, Problem, Severity, format_shape, setting_fix
+from ..reports import Analysis, Findings, LayerReport, Top
 
 
 def check_net(analysis: Analysis) -> Findings:

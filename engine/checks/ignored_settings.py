@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from google.protobuf.message import Message
 
-from ..proto.messages import ConvolutionParameter, LayerParameter, Phase
-from .layer import Family, Layer
-from .problems import Edit, Fix, Problem, Severity, setting_fix
+from ...proto.messages import ConvolutionParameter, LayerParameter, Phase
+from ..layer import Family, Layer
+from ..problems import Edit, Fix, Problem, Severity, setting_fix
 
 
 def with_ignored_settings(found: list[Problem], spec: LayerParameter, kind: type[Layer]) -> list[Problem]:

@@ -1,9 +1,9 @@
 """Ways of joining layers that work here, but that Caffe 1.0 refuses or gets silently wrong."""
 
-from ..proto.messages import TEST
-from .problems import Edit, Fix, Problem, Severity
-from .reports import Analysis, Findings, LayerReport, Top
-from .wiring_checks import own_top_fix
+from ...proto.messages import TEST
+from ..problems import Edit, Fix, Problem, Severity
+from ..reports import Analysis, Findings, LayerReport, Top
+from .wiring import own_top_fix
 
 
 def check_against_caffe(analysis: Analysis) -> Findings:

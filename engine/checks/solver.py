@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..proto.messages import SolverParameter
-from ..proto.values import closest
-from .learning_rate import POLICIES
-from .problems import Edit, Fix, Problem, Severity, counted, setting_fix
-from .update_rules import RULES
+from ...proto.messages import SolverParameter
+from ...proto.values import closest
+from ..learning_rate import POLICIES
+from ..problems import Edit, Fix, Problem, Severity, counted, setting_fix
+from ..update_rules import RULES
 
 NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
 POLICY_SETTINGS = {
