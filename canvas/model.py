@@ -1,6 +1,6 @@
 """The editing model: every change that the canvas, the forms and the text panes can ask for."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -11,6 +11,7 @@ from ..proto.document import Field
 from ..proto.errors import BlobwireError
 from ..proto.field_edits import field_path
 from ..proto.legacy_text import upgraded_document
+from ..proto.messages import NetStateRule
 from ..proto.net_document import NetDocument
 from . import arrangement as arranging
 from . import naming, pasting, wiring
@@ -45,7 +46,7 @@ class EditorModel(EditorState):
 
     @_edit
     def set_net_text(self, text: str, merge: bool = True) -> None:
-        net = self.net.with_typed_text(text)
+        net = self.net.with_text(text)
         arrangement = self.arrangement
         if arrangement.automatic and (graph := graph_of(net)).links.keys() - self.graph.links.keys():
             arrangement = arranging.arranged(graph, arrangement)
@@ -53,9 +54,7 @@ class EditorModel(EditorState):
 
     @_edit
     def set_solver_text(self, text: str, merge: bool = True) -> None:
-        self.commit(
-            "Edit the solver's text", solver=self.solver.with_typed_text(text), merge_key="solver" if merge else None
-        )
+        self.commit("Edit the solver's text", solver=self.solver.with_text(text), merge_key="solver" if merge else None)
 
     @_edit
     def set_field(self, layers: int | Collection[int], field: Field, value: Any, merge: bool = False) -> None:
@@ -63,6 +62,12 @@ class EditorModel(EditorState):
         keys = (layers,) if isinstance(layers, int) else tuple(layers)
         net = self._editable.net.set_in_layers((key, field, value) for key in keys)
         self.commit(_setting(field, value), net, merge_key=(keys, field_path(field)) if merge else None)
+
+    @_edit
+    def set_rules(self, layers: Collection[int], include: Sequence[NetStateRule]) -> None:
+        """In place of the `include` and `exclude` rules that the layers have."""
+        changes = [(key, *change) for key in layers for change in (("include", include), ("exclude", None))]
+        self.commit("Set phase", self._editable.net.set_in_layers(changes))
 
     @_edit
     def set_net_field(self, field: Field, value: Any, merge: bool = False) -> None:

@@ -48,7 +48,6 @@ class EditorState(QObject):
         self.selection: tuple[int, ...] = ()
         self.view: NetState | None = None  # None shows every layer
         self.shows_deploy = False  # then `view` is the state that the deploy net is derived from
-        self.was_upgraded = False
         self._now = Snapshot(NetDocument(), SolverDocument(), Arrangement())
         self.graph = graph_of(self.net)
         self.report = self._check()
@@ -96,7 +95,6 @@ class EditorState(QObject):
         """Start a new history. `positions` is what `positions_json` gave; if it is unfit, BlobwireError is raised."""
         modern = as_opened(net)
         arrangement = from_json(positions, modern) if positions else Arrangement()
-        self.was_upgraded = modern is not net
         self.facts.folder = folder
         self.facts.forget()
         self.view, self.shows_deploy = None, False

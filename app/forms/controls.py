@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -122,11 +122,11 @@ class NumberBox(QAbstractSpinBox, _Typed):
         """Whole numbers step by 1, and others in their last digit."""
         try:
             number = Decimal(self.edit.text() or self.edit.placeholderText() or 0)
-        except InvalidOperation:
+            if not number.is_finite():
+                return
+            number += steps * Decimal(1).scaleb(min(int(number.as_tuple().exponent), 0))
+        except ArithmeticError:
             return
-        if not number.is_finite():
-            return
-        number += steps * Decimal(1).scaleb(min(int(number.as_tuple().exponent), 0))
         if number >= 0 or self._field.type != self._field.TYPE_UINT32:
             self._is_typed = False
             self._commit(self.parse(f"{number:f}"), merge=True)

@@ -9,7 +9,6 @@ from ...canvas.graph import declared_ports, layer_class
 from ...canvas.model import EditorModel
 from ...engine.problems import Problem, counted, format_shape
 from ...proto.custom_blocks import fields_of
-from ...proto.legacy_text import upgraded_document
 from ...proto.messages import LayerParameter, NetParameter, NetStateRule, ParamSpec
 from ...proto.syntax import FieldPath, Node
 from ..widgets.appearance import theme
@@ -165,9 +164,7 @@ class Inspector(Form):
         if not selection:
             model.set_net_field(path, value, merge)
         elif path == _PHASE.path:
-            rules = {"include": _PHASES[value], "exclude": None}
-            changes = [(layer, name, rule) for layer in selection for name, rule in rules.items()]
-            model.commit("Set phase", upgraded_document(model.net).set_in_layers(changes))
+            model.set_rules(selection, _PHASES[value])
         elif path == ("name",):
             model.rename_layer(selection[0], value or "")
         elif path[0] == "top" and self.layers[0].top[int(path[1])]:

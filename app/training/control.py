@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -38,8 +37,6 @@ class Order:
     net: NetDocument
     solver: SolverDocument
     device: str = "cpu"
-    resume: Path | None = None
-    weights: tuple[Path, ...] = ()
     queued: Run | None = None  # which holds these documents, and knows what it starts from
 
 
@@ -166,10 +163,10 @@ class _Attempt(Watcher):
         order = self.order
         if order.queued:
             return Trainer.of(order.queued, self, device=order.device)
+        project = order.project
         return Trainer(
-            order.net, order.solver, order.project.folder, self,
-            resume=order.resume, weights=order.weights, device=order.device, solver_path=order.project.solver_path,
-        )  # fmt: skip
+            order.net, order.solver, project.folder, self, device=order.device, solver_path=project.solver_path
+        )
 
     def progressed(self, status: Status, points: list[Point]) -> None:
         series: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))

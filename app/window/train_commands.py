@@ -46,13 +46,7 @@ class TrainCommands(QObject):
         self._enable()
 
     def start(
-        self,
-        net: NetDocument | None = None,
-        solver: SolverDocument | None = None,
-        *,
-        resume: Path | None = None,
-        weights: tuple[Path, ...] = (),
-        queued: Run | None = None,
+        self, net: NetDocument | None = None, solver: SolverDocument | None = None, *, queued: Run | None = None
     ) -> bool:
         """Train the given documents, or else those in the editor. If that cannot begin, the user is told why."""
         finish_typing()
@@ -60,7 +54,7 @@ class TrainCommands(QObject):
         if project is None or self.training.is_active or (net is None and not window.readiness.check("train")):
             return False
         net, solver = net or window.model.net, solver or window.model.solver
-        order = Order(project, net, solver, window.device, resume, weights, queued)
+        order = Order(project, net, solver, window.device, queued)
         if not window.consent.to_run(order.net.message):
             return False
         window.notices.dismiss(TOPIC)

@@ -192,7 +192,6 @@ def test_half_typed_text_keeps_the_graph(lenet):
 
 def test_an_old_net_opens_upgraded(user, shared):
     user.model.load(NetDocument.read(shared / "corpus/nets/v1_lenet_train_test.prototxt"))
-    assert user.model.was_upgraded
     assert user.node("conv1").kind == "Convolution"
     assert "layers {" not in user.model.net.text
 

@@ -136,12 +136,6 @@ def test_a_broken_layer_is_not_made_to_swallow_what_follows():
     assert net.remove_layers([net.layers[0].id]).text == 'layer { name: "between" }\ntop: "stray"\n'
 
 
-def test_typing_keeps_windows_line_endings():
-    net = NetDocument(NET.replace("\n", "\r\n"))
-    typed = NET.replace("kernel_size: 3\n", "kernel_size: 3\n    pad: 1\n")
-    assert net.with_typed_text(typed).text == typed.replace("\n", "\r\n")
-
-
 def test_a_layer_takes_its_own_comment_along_and_leaves_the_others():
     kept = '# Licence\n\n#layer {\n#  name: "old"\n#}\n'
     net = NetDocument(kept + '# About a\nlayer { name: "a" }\nlayer { name: "b" }')

@@ -147,3 +147,20 @@ def test_with_no_selection_a_table_gives_each_layers_costs(user):
     assert [rows.index(0, column).data() for column in range(4)] == ["conv2", "25,050", "102 M", "800 KB"]
     user.click(table.viewport(), table.visualRect(rows.index(0, 0)).center())
     assert user.model.selection == (user.layer("conv2"),) and not table.isVisible()
+
+
+def test_a_phase_that_cannot_be_set_is_refused_in_words(open_window, tmp_path):
+    path = tmp_path / "old.prototxt"
+    path.write_text('layers { name: "b" type: RELU\nlayers { layer { type: "padding" } }\ntop: "stray"\n')
+    user = open_window(path)
+    assert user.model.net.is_legacy
+    user.select("b")
+    user.push("TRAIN", user.control("runs in"))
+    assert "syntax error" in user.window.inspector.rows["runs in",].message.text()
+
+
+def test_stepping_an_absurd_number_does_nothing(user):
+    user.press("Ctrl+3")
+    user.fill("base_lr", "1e9999999", then="")
+    user.press("Up", "Escape")
+    assert not user.window.isWindowModified()
