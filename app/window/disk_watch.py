@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 
 from ...proto.errors import BlobwireError
-from .workspace import Contents, read_contents
+from ...proto.files import stamp
+from .workspace import Contents
 
 if TYPE_CHECKING:
     from .main_window import MainWindow
 
+_Document = TypeVar("_Document")
 TOPIC = "changed on disk"
 _POLL_MS = 700  # a file watcher loses files that editors save by renaming, and misses those on network drives
 
@@ -24,37 +26,32 @@ class DiskWatch(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self.window, self.workspace = window, window.workspace
-        self._stamps: list[tuple[int, int, int]] = []
+        self._stamps: list[object] = []
         timer = QTimer(self, interval=_POLL_MS)
         timer.timeout.connect(self._poll)
         timer.start()
         window.closed.connect(timer.stop)
         for signal in (self.workspace.opened, self.workspace.saved):
-            signal.connect(self._is_touched)
+            signal.connect(self._take_stamps)
 
     def _poll(self) -> None:
-        if self._is_touched():
+        before = self._stamps
+        self._take_stamps()
+        if self._stamps != before:
             self.check()
 
-    def _is_touched(self) -> bool:
-        """Since this was last asked."""
-        before = self._stamps
+    def _take_stamps(self) -> None:
         if project := self.workspace.project:
-            with suppress(OSError):
-                found = [path.stat() for path in (project.net_path, project.solver_path) if path]
-                self._stamps = [(each.st_ino, each.st_mtime_ns, each.st_size) for each in found]
-        return self._stamps != before
+            self._stamps = [stamp(path) for path in (project.net_path, project.solver_path) if path]
 
     def check(self) -> list[str]:
         """Returns the names of the files that changed both here and on disk. One that is gone is no conflict."""
         workspace, project = self.workspace, self.workspace.project
         assert project
-        try:
-            on_disk = read_contents(project)
-        except BlobwireError:
-            return []
+        known = workspace.on_disk
+        on_disk = Contents(_read_or(project.read_net, known.net), _read_or(project.read_solver, known.solver))
         names = [path.name if path else "" for path in (project.net_path, project.solver_path)]
-        changed = on_disk.differences(workspace.on_disk)
+        changed = on_disk.differences(known)
         conditions = zip(changed, workspace.edited, on_disk.differences(workspace.contents), strict=True)
         clashes = list(itertools.compress(names, map(all, conditions)))
         self.window.notices.dismiss(TOPIC)
@@ -77,3 +74,10 @@ class DiskWatch(QObject):
         taken = Contents((on_disk if takes_net else own).net, (on_disk if takes_solver else own).solver)
         self.workspace.replace("Load from disk", taken)
         self.workspace.note_disk(on_disk)
+
+
+def _read_or(read: Callable[[], _Document], known: _Document) -> _Document:
+    try:
+        return read()
+    except BlobwireError:
+        return known

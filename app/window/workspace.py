@@ -14,6 +14,7 @@ from ...engine.custom import find_layers, forget_layers
 from ...engine.project import Project
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
+from ...proto.files import stamp
 from ...proto.legacy_text import as_opened
 from ...proto.net_document import NetDocument
 
@@ -41,6 +42,7 @@ class Workspace(QObject):
         self.on_disk = Contents(NetDocument(), SolverDocument())  # as last read or written
         self._saved = self.on_disk  # the same, but upgraded as the model holds it
         self._saved_layout: Mapping[str, Any] = {}
+        self._layout_stamp: object = None  # of the file that holds `_saved_layout`
         self._first_folder = os.path.realpath(os.curdir)
         self.model.changed.connect(self.changed)
 
@@ -88,8 +90,15 @@ class Workspace(QObject):
 
     def save(self) -> None:
         assert self.project
-        _set_aside_unreadable_layout(self.project)
-        self._mark_saved(self.project.save(*self.contents, self.layout), self.contents, self.contents)
+        project, contents = self.project, self.contents
+        _set_aside_unreadable_layout(project)
+        has_changed_elsewhere = stamp(project.layout_path) not in (None, self._layout_stamp)
+        if has_changed_elsewhere and self.layout == self._saved_layout:
+            project = project.save(*contents, project.read_layout())
+        else:
+            project = project.save(*contents, self.layout)
+            self._layout_stamp = stamp(project.layout_path)
+        self._mark_saved(project, Contents(contents.net.as_saved(), contents.solver.as_saved()), contents)
         self.saved.emit()
 
     def move_to(self, project: Project) -> None:
@@ -119,6 +128,7 @@ class Workspace(QObject):
         """Relative paths try the working directory first, where another project's data must not be found."""
         with suppress(OSError):
             os.chdir(self._first_folder if project.is_bare else project.folder)
+        self._layout_stamp = stamp(project.layout_path)
         forget_layers()
         find_layers(project.folder)
 

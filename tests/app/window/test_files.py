@@ -157,6 +157,34 @@ def test_a_change_on_both_sides_is_the_users_choice(user, project, choice, text,
     assert f"num_output{text}" in user.model.net.text and user.window.isWindowModified() == modified
 
 
+def test_what_saving_puts_right_is_no_change_on_disk(user, project):
+    user.model.set_net_text(f"// a “note”\n{user.model.net.text}")
+    user.press("Ctrl+S")
+    edit(user)
+    with user.answering():
+        user.press("Ctrl+S")
+    saved = (project / "net.prototxt").read_text()
+    assert saved.startswith("# a “note”") and "num_output: 7" in saved and not user.window.isWindowModified()
+
+
+def test_a_change_to_the_net_is_noticed_while_the_solver_is_gone(user, project):
+    edit(user)
+    (project / "solver.prototxt").unlink()
+    change_on_disk(project / "net.prototxt", "num_output: 500", "num_output: 300")
+    wait_until(lambda: "net.prototxt changed on disk" in user.notices, 10)
+
+
+def test_a_window_that_moved_no_node_keeps_the_places_that_another_saved(user, project, open_window):
+    other = open_window(project)
+    other.model.move({other.layer("conv1"): (900, 40)})
+    other.press("Ctrl+S")
+    user.activate()
+    for max_iter in (5, 6):
+        user.set_solver(max_iter=max_iter)
+        user.press("Ctrl+S")
+        assert open_project(project).read_layout()["positions"]["conv1"] == [900, 40]
+
+
 def test_two_windows_do_not_overwrite_each_other(user, project, open_window):
     edit(user)
     other = open_window(project)
