@@ -50,6 +50,8 @@ class Job:
             courier.post(self.failed, str(error))
         except MemoryError:
             courier.post(self.failed, "There is not enough memory. Try a smaller batch_size.")
+        except SystemExit as error:  # from a Python layer; the thread must outlive it
+            courier.post(self.failed, f"The net's Python code called exit({error.code!r}).")
         except Exception as error:
             courier.post(self.failed, f"An unexpected error stopped it: {error}")
             courier.post(_raise, error)

@@ -3,12 +3,15 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from types import TracebackType
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from ...proto.errors import BlobwireError
 from ...resources import FOLDER
 from ..widgets.dialogs import FaultDialog
 from .main_window import MainWindow
@@ -19,7 +22,7 @@ _SETTLE_MS = 150
 def launch(path: Path | None) -> int:
     application = make_application()
     window = open_window(path)
-    sys.excepthook = FaultDialog(window).report
+    sys.excepthook = error_reporter(window)
     window.closed.connect(lambda: application.exit(0), Qt.ConnectionType.QueuedConnection)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: window.background.courier.post(window.interrupt))
@@ -27,6 +30,19 @@ def launch(path: Path | None) -> int:
         return application.exec()
     finally:
         window.shut_down()
+
+
+def error_reporter(window: MainWindow) -> Callable[[type[BaseException], BaseException, TracebackType | None], None]:
+    """For `sys.excepthook`. A refusal, such as of an edit that a syntax error is in the way of, is no fault of ours."""
+    dialog = FaultDialog(window)
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if isinstance(error, BlobwireError):
+            window.notices.error("refusal", str(error))
+        else:
+            dialog.report(kind, error, trace)
+
+    return report
 
 
 def make_application() -> QApplication:

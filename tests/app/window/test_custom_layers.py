@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QApplication
 from blobwire.engine.custom.consent import distrust
 from blobwire.engine.project import create_project
 
+from .user import wait_until
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -46,3 +48,13 @@ def test_a_layer_written_meanwhile_is_there_on_coming_back(user, project):
     (project / "layers/other.py").write_text(source.replace("ConvolutionMix", "OtherMix"))
     QApplication.sendEvent(user.window, QEvent(QEvent.Type.WindowActivate))
     assert user.window.layer_palette.item("OtherMix")
+
+
+def test_a_layer_that_exits_ends_only_its_run(user, project):
+    with (project / "layers/convolution_mix.py").open("a") as file:
+        file.write("raise SystemExit('no more data')\n")
+    with user.answering("Run it"):
+        user.press("F5")
+    wait_until(lambda: not user.window.training.is_active, 60)
+    assert "no more data" in user.notices
+    assert user.window.engine.call(lambda: "still working") == "still working"

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from blobwire.app.training.threads import Job
 from blobwire.app.widgets.dialogs import FaultDialog
+from blobwire.app.window.launch import error_reporter
 from blobwire.canvas.theme import DARK
 
 from .user import menu_actions, wait_until
@@ -61,8 +62,8 @@ def test_theme_and_layout_are_remembered(user, open_window, project):
 
 
 def test_an_unforeseen_error_shows_copyable_details_and_keeps_the_document(user, monkeypatch, project):
-    dialog = FaultDialog(user.window)
-    monkeypatch.setattr(sys, "excepthook", dialog.report)
+    monkeypatch.setattr(sys, "excepthook", error_reporter(user.window))
+    dialog = user.window.findChild(FaultDialog)
     user.set_solver(max_iter=5)
     user.window.engine.submit(Job(lambda: {}["lost key"]))
     wait_until(dialog.isVisible)
@@ -72,6 +73,13 @@ def test_an_unforeseen_error_shows_copyable_details_and_keeps_the_document(user,
     user.activate()
     user.press("Ctrl+S")
     assert "max_iter: 5\n" in (project / "solver.prototxt").read_text()
+
+
+def test_a_refusal_that_nothing_catches_is_a_notice(user, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", error_reporter(user.window))
+    user.window.background.courier.post(user.model.solver.set, "max_iter", "many")
+    wait_until(lambda: "needs a whole number" in user.notices, 10)
+    assert not user.window.findChild(FaultDialog).isVisible()
 
 
 WHOLE_PROGRAM = """
