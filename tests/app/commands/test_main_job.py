@@ -124,6 +124,12 @@ def test_a_wrong_net_is_refused_with_the_place_and_the_cause(run, project, comma
     assert not list_runs(project)
 
 
+@pytest.mark.parametrize("text", ["", '# nothing yet\nname: "Empty"\n'])
+def test_check_refuses_a_net_with_no_layers(run, tmp_path, text):
+    (path := tmp_path / "empty.prototxt").write_text(text)
+    assert f"{path} has no layers." in run("check", path, status=1).err
+
+
 def test_a_label_that_probing_misses_stops_training(run, project):
     labels = np.arange(12000) % 10
     labels[6000] = 10
