@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from ..proto import files, prototxt
 from ..proto.errors import BlobwireError
 from ..proto.messages import SolverParameter
 from ..proto.upgrade import upgrade_solver
+from .averaging import Average
 from .backends.devices import solver_device
 from .buffer import Floats
 from .checks.solver import check_solver
@@ -177,17 +176,14 @@ class Solver:
         if not batches:
             return {}
         log.info("Iteration %d, Testing net (#%d)", self.iteration, index)
-        totals: dict[str, Floats] = {}
-        loss = 0.0
+        average = Average()
         for batch in range(batches):
             self.observer.between_batches()
             if self.stop_requested:
                 return None
-            inspect = batch == batches - 1 and self._last_keep == "blobs"
-            for name, values in (net.forward() if inspect else net.evaluate()).items():
-                totals[name] = np.add(totals.get(name, 0), values, dtype=np.float64)
-            loss += net.loss / batches
-        means = {name: np.asarray(total / batches, np.float32) for name, total in totals.items()}
+            keeps_blobs = batch == batches - 1 and self._last_keep == "blobs"
+            average.add(net.forward() if keeps_blobs else net.evaluate(), net.loss)
+        means, loss = average.outputs, average.loss
         if self.settings.test_compute_loss:
             log.info("Test loss: %g", loss)
         log_outputs("Test", net, means)

@@ -2,16 +2,18 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..proto import prototxt
 from ..proto.errors import BlobwireError
-from ..proto.messages import SolverParameter
+from ..proto.messages import NetParameter, NetState, SolverParameter
 from .checks.learning import zero_weights
+from .checks.solver import NET_FIELDS
 from .log import log
 from .net import Net
+from .paths import find_input
 from .problems import Severity, raise_errors
 from .reports import LayerReport
-from .solver_nets import solver_nets
 from .weights import LoadReport
 
 
@@ -19,7 +21,7 @@ class TrainingNets:
     def __init__(self, settings: SolverParameter, folder: Path | None, **options: Any) -> None:
         self.all: list[Net] = []  # the training net comes first
         self._untrained: dict[Net, list[str]] = {}  # for each test net, the layers that get no weights
-        training, tests = solver_nets(settings, folder)
+        training, tests = _chosen_nets(settings, folder)
         try:
             for definition, place, state in (training, *tests):
                 net = Net(definition, state.phase, level=state.level, stages=state.stage, folder=place, **options)
@@ -69,3 +71,28 @@ class TrainingNets:
     def close(self) -> None:
         for net in self.all:
             net.close()
+
+
+class _Choice(NamedTuple):
+    definition: NetParameter
+    folder: Path | None  # for the relative paths in it
+    state: NetState  # to be merged into the definition's own
+
+
+def _choice(source: str | NetParameter, folder: Path | None, phase: str, override: NetState) -> _Choice:
+    if isinstance(source, str):
+        path = find_input(source, folder)
+        source, folder = prototxt.read_net(path), path.parent
+    state = NetState(phase=phase, level=source.state.level)
+    state.MergeFrom(override)
+    return _Choice(source, folder, state)
+
+
+def _chosen_nets(settings: SolverParameter, folder: Path | None) -> tuple[_Choice, list[_Choice]]:
+    """The training net and the test nets, for settings without errors."""
+    shared = next(getattr(settings, name) for name in NET_FIELDS if settings.HasField(name))
+    sources: list[str | NetParameter] = [*settings.test_net_param, *settings.test_net]
+    sources += [shared] * (len(settings.test_iter) - len(sources))
+    states = settings.test_state or [NetState()] * len(sources)
+    tests = [_choice(source, folder, "TEST", state) for source, state in zip(sources, states, strict=True)]
+    return _choice(shared, folder, "TRAIN", settings.train_state), tests

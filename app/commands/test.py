@@ -3,9 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-import numpy as np
-
-from ...engine.buffer import Floats
+from ...engine.averaging import Average
 from ...engine.log import log, output_lines
 from ..flags import FlagParser, add_caffe_flags, positive
 from ..terminal import progress_bar
@@ -20,20 +18,15 @@ def add_flags(parser: FlagParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    batches = options.iterations
-    totals: dict[str, Floats] = {}
-    loss = 0.0
+    batches, average = options.iterations, Average()
     with open_net(options, "TEST", options.weights) as net, progress_bar("batches") as progress:
         log.info("Running for %d iterations.", batches)
         for batch in range(batches):
             outputs = net.evaluate()
-            loss += net.loss
-            for name, values in outputs.items():
-                totals[name] = np.add(totals.get(name, 0), values, dtype=np.float64)
+            average.add(outputs, net.loss)
             for line in output_lines(outputs, {}):
                 log.info("Batch %d, %s", batch, line)
             progress("Testing", batch + 1, batches)
-    log.info("Loss: %g", loss / batches)
-    means = {name: np.asarray(total / batches, np.float32) for name, total in totals.items()}
-    for line in output_lines(means, {link.name: link.loss_weight for link in net.passes.weighted}):
+    log.info("Loss: %g", average.loss)
+    for line in output_lines(average.outputs, {link.name: link.loss_weight for link in net.passes.weighted}):
         log.info("%s", line)
