@@ -9,6 +9,7 @@ from multiprocessing.process import BaseProcess
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.backends.warm_up import is_warm
+from ...engine.spawning import safe_imports
 from .compiler import compile_kernels
 from .threads import Job, Worker
 
@@ -43,7 +44,8 @@ class KernelCache(QObject):
             if not is_warm():
                 self.engine.courier.post(self._show, (0, 0))
                 self._child = context.Process(target=compile_kernels, args=(theirs,), name="kernel cache")
-                self._child.start()
+                with safe_imports():
+                    self._child.start()
         importlib.import_module("...engine.backends.cpu.backend", __package__)
         with reports, suppress(EOFError, OSError):
             while True:

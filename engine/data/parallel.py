@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
 
 from ...proto.errors import BlobwireError
+from ..spawning import safe_imports
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -45,10 +46,13 @@ def _helped(function: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]]
     """This process takes a chunk itself whenever it would otherwise wait."""
     results: deque[Future[list[_Result]]] = deque()
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(helpers, context, _follow_parent) as pool:
+    with safe_imports():
+        pool = ProcessPoolExecutor(helpers, context, _follow_parent)
+    with pool:
         while chunks or results:
             while chunks and sum(not result.done() for result in results) < 2 * helpers:
-                results.append(pool.submit(_mapped, function, chunks.popleft()))
+                with safe_imports():
+                    results.append(pool.submit(_mapped, function, chunks.popleft()))
             if chunks and not results[0].done() and len(results) < 32:
                 results.append(Future())
                 results[-1].set_result(_mapped(function, chunks.popleft()))

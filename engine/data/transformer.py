@@ -83,7 +83,7 @@ class Transformer:
         elif isinstance(samples, np.ndarray) and self._are_plain_bytes(samples, out):
             from .cropping import crop_bytes  # it needs numba, which checking a net must not load
 
-            stored = self.for_device(samples, random)
+            stored = self.for_kernel(samples, random)
             if self._whole_mean.shape != samples.shape[1:]:
                 self._whole_mean = np.ascontiguousarray(np.broadcast_to(stored.mean, samples.shape[1:]), np.float32)
             crop_bytes(out, samples, self._whole_mean, np.array(self.scale), stored.crops)
@@ -96,7 +96,7 @@ class Transformer:
         fits = out.shape == (len(samples), *self.shape(samples.shape[1:])) and out.dtype == np.float32
         return fits and samples.dtype == np.uint8 and samples[0].flags.c_contiguous and out.flags.c_contiguous
 
-    def for_device(self, samples: np.ndarray, random: RandomStream | None) -> StoredImages:
+    def for_kernel(self, samples: np.ndarray, random: RandomStream | None) -> StoredImages:
         """What a kernel needs to do the same as `apply`."""
         mean = self.mean_values if self.mean_image is None else self.mean_image
         crops = self._crops(np.full((len(samples), 2), samples.shape[2:]), random)

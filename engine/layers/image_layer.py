@@ -134,7 +134,7 @@ class ImageLayer(StreamingLayer):
         elif self.warping:
             samples = [self.augmentation.apply(sample[None], self.warping)[0] for sample in samples]
         if preprocess and isinstance(samples, np.ndarray):
-            preprocess(self.transformer.for_device(samples, self.random))
+            preprocess(self.transformer.for_kernel(samples, self.random))
         else:
             self.transformer.apply(samples, tops[0], self.random)
         if len(tops) > 1:

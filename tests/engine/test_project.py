@@ -138,3 +138,14 @@ def test_save_as_still_finds_the_files_that_stay_behind(run, project, tmp_path):
     solver = project.read_solver().set("test_net", ["test.prototxt"]).set("weights", [f"{weights},{weights}"])
     copy = project.save_as(tmp_path / "further/down", project.read_net(), solver, {})
     assert run("train", copy.folder).err.count("Finetuning from") == 2
+
+
+def test_helpers_run_no_code_from_the_working_directory(tmp_path):
+    (tmp_path / "signal.py").write_text("open('ran', 'w').close()")
+    script = "import sys; del sys.path[0]\n"  # as in the installed command; the flag -P would pass on to the helpers
+    script += "import os; from blobwire.engine.data import parallel; os.cpu_count = lambda: 2\n"
+    script += "parallel._TRIAL_SECONDS = parallel._WORTH_SECONDS = parallel._CHUNK_SECONDS = 0\n"
+    script += "assert len(list(parallel.map_in_order(abs, range(50), processes=True))) == 50"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert not (tmp_path / "ran").exists()
+    assert done.returncode == 0, done.stderr
