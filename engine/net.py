@@ -170,7 +170,7 @@ class Net:
     def load_weights(self, weights: str | Path | NetParameter) -> LoadReport:
         """Take parameters from a caffemodel, by layer name. On an error nothing is changed."""
         if isinstance(weights, NetParameter):
-            return load_parameters(self.nodes, weights.layer, "the weights")
+            return load_parameters(self.nodes, weights.layer, "the caffemodel")
         return load_file(self.nodes, Path(weights))
 
     def to_proto(self, *, diff: bool = False) -> NetParameter:

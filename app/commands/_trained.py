@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ...engine.data.lists import read_class_names
+from ...engine.data.mean import channel_means
 from ...engine.project import open_project
 from ...engine.runs.run import latest_weights
 from ...proto.errors import BlobwireError
@@ -19,7 +20,7 @@ def add_model_flags(parser: FlagParser) -> None:
 
 def add_trained_flags(parser: FlagParser) -> None:
     add_model_flags(parser)
-    parser.add_argument("--mean", help="a mean file, or B,G,R values, in place of the net's own")
+    parser.add_argument("--mean", help="a .binaryproto or .npy file, or B,G,R values, in place of the net's own")
     parser.add_argument("--scale", type=float, help="the factor for pixels of 0 to 255, in place of the net's own")
 
 
@@ -41,7 +42,9 @@ def given_labels(options: Namespace, classes: int) -> list[str] | None:
 
 def given_transform(options: Namespace) -> TransformationParameter:
     changes = TransformationParameter(scale=options.scale)
-    if options.mean:
+    if options.mean and options.mean.endswith(".npy"):
+        changes.mean_value.extend(channel_means(Path(options.mean)))
+    elif options.mean:
         try:
             changes.mean_value.extend([float(value) for value in options.mean.split(",")])
         except ValueError:

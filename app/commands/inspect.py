@@ -43,7 +43,8 @@ def run(options: Namespace) -> None:
         seen = Inspector(classifier).inspect(classifier.classify_picture(options.picture), name)
         label, probabilities, image = seen.prediction
         names = dict(enumerate(given_labels(options, classifier.classes) or classifier.names or ()))
-        print(f"{options.picture}: {names.get(label, label)} ({probabilities[label]:.1%})")
+        if not classifier.gives_map:
+            print(f"{options.picture}: {names.get(label, label)} ({probabilities[label]:.1%})")
         if seen.activations is not None:
             pictures["activations"] = sheet(activation_tiles(seen.activations))
         heats = {"saliency": seen.saliency, "grad_cam": seen.class_map}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...proto import binary
+from ...proto import binary, files
 from ...proto.errors import BlobwireError
 from ...proto.messages import BlobProto
 from ..problems import format_shape
@@ -60,6 +60,18 @@ def _add_each(total: np.ndarray, values: Iterable[bytes]) -> int:
         sums += sample
     total += of_bytes
     return index + 1
+
+
+def channel_means(path: Path) -> list[float]:
+    """From a .npy mean image, as pycaffe scripts use one: averaged for each channel."""
+    try:
+        with files.reporting(f"read the mean file {path}"):
+            mean = np.lib.format.open_memmap(path, "r")
+        if mean.ndim not in (1, 3, 4) or len(mean := mean[0] if mean.ndim == 4 else mean) not in (1, 3):
+            raise BlobwireError(f"The mean in {path} is {format_shape(mean.shape)}; it needs 1 or 3 channels first.")
+        return [float(channel.mean(dtype=np.float64)) for channel in mean]
+    except (ValueError, TypeError) as error:
+        raise BlobwireError(f"Cannot read the mean file {path}: it is not a numpy array of numbers.") from error
 
 
 def write_mean(path: Path, mean: np.ndarray) -> None:

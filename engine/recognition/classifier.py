@@ -68,9 +68,15 @@ class Classifier:
         self._input = np.empty(shape, np.float32)
         last = self.net.nodes[-1].layer.spec
         self._answer, self._gives_scores = last.top[0], last.type not in ("Softmax", "Sigmoid")
-        self.classes = math.prod(self.net.blobs[self._answer].shape)
+        self.answer_shape = self.net.blobs[self._answer].shape
+        self.classes = math.prod(self.answer_shape)
         data_set = self.preprocessing.data_set
         self.names = data_set.classes if data_set and len(data_set.classes) == self.classes else None
+
+    @property
+    def gives_map(self) -> bool:
+        """Whether its answer has positions, as in segmentation, so that its largest value names no class."""
+        return sum(size > 1 for size in self.answer_shape) > 1
 
     @property
     def reads_digits(self) -> bool:

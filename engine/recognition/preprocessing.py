@@ -43,6 +43,7 @@ def find_preprocessing(
             transform.ClearField("mean_value")
             transform.ClearField("mean_file")
         transform.MergeFrom(changes)
+        read_mean(changes, folder)  # a mean file that was given is at fault itself, not the training
     sources = (layer.data_param.source for layer in (source, *trained_with) if layer.type == "Data")
     data_set = data_set_of(next(sources, ""), folder)
     if source.type == "Input":
