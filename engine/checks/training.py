@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...proto.messages import TEST, TRAIN, SolverParameter
+from ..data.leveldb_store import EstimatedCount
 from ..layer import SourceLayer
 from ..layers.normalization import BatchNorm
 from ..problems import Edit, Fix, Problem, Severity, counted, format_shape, setting_fix
@@ -120,8 +121,8 @@ def _testing(training: Analysis, tests: Sequence[Analysis], settings: SolverPara
 
 def _batch_and_count(report: LayerReport) -> tuple[int, int] | None:
     assert isinstance(report.layer, SourceLayer)
-    shape = report.tops[0] if report.tops else None
-    return (shape[0], report.layer.facts.count) if shape and shape[0] and report.layer.facts.count else None
+    shape, count = report.tops[0] if report.tops else None, report.layer.facts.count
+    return (shape[0], count) if shape and shape[0] and count and not isinstance(count, EstimatedCount) else None
 
 
 def _coverage(path: tuple[str, int], batches: int, batch: int, count: int) -> Iterator[Problem]:

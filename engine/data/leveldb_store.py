@@ -13,6 +13,10 @@ from ...proto.errors import BlobwireError
 _COUNTED_BYTES = 64 << 20
 
 
+class EstimatedCount(int):
+    """Good enough for a progress bar, but not for a result."""
+
+
 def holds_database(path: Path) -> bool:
     return (path / "CURRENT").is_file()
 
@@ -27,7 +31,8 @@ class Reader:
         for records, value in enumerate(self.values(), 1):
             size += len(value)
             if size > _COUNTED_BYTES:
-                return max(records, records * sum(file.stat().st_size for file in self._path.iterdir()) // size)
+                on_disk = sum(file.stat().st_size for file in self._path.iterdir())
+                return EstimatedCount(max(records, records * on_disk // size))
         return records
 
     def values(

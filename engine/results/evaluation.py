@@ -12,6 +12,9 @@ import numpy as np
 
 from ...proto.errors import BlobwireError
 from ...proto.messages import TEST, LayerParameter, NetParameter
+from ..data.database import open_database
+from ..data.leveldb_store import EstimatedCount
+from ..layers.data import Data
 from ..layers.labelled import LabelledLayer
 from ..layers.streaming import StreamingLayer
 from ..net import Net
@@ -101,7 +104,7 @@ def evaluate(trained: Trained, progress: Progress = no_progress) -> Evaluation:
         trained.fill(net)
         source = next(node.layer for node in net.nodes if isinstance(node.layer, StreamingLayer))
         judge = _judge(net)
-        labels, answers, confidences = _answers(net, judge, source.facts.count, progress)
+        labels, answers, confidences = _answers(net, judge, _sample_count(source), progress)
         count = judge.layout(net.blobs[judge.spec.bottom[0]].shape)[1]
     samples = StoredSamples(source, trained.folder)
     names = samples.data_set.classes if samples.data_set else []
@@ -130,6 +133,13 @@ def _judge(net: Net) -> LabelledLayer:
             "The net is no classifier: no layer, such as SoftmaxWithLoss, compares scores with classes."
         )
     return max(weights, key=weights.__getitem__)
+
+
+def _sample_count(source: StreamingLayer) -> int:
+    if isinstance(source, Data) and isinstance(source.facts.count, EstimatedCount):
+        with open_database(source.source) as database:
+            return sum(1 for _ in database.values())
+    return source.facts.count
 
 
 def _answers(net: Net, judge: LabelledLayer, count: int, progress: Progress) -> list[np.ndarray]:

@@ -100,3 +100,10 @@ def test_it_can_be_cancelled(tmp_path):
 
     with pytest.raises(Cancelled):
         evaluated(source("Data", tmp_path) + HEAD, tmp_path, progress=cancel)
+
+
+def test_a_leveldb_too_large_to_count_in_passing_is_still_tested_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("blobwire.engine.data.leveldb_store._COUNTED_BYTES", 20)
+    database(tmp_path / "db", SCORES[:, None, None], LABELS, backend="LEVELDB")
+    text = layer("Data", "", "data label", 'data_param { source: "db" batch_size: 3 }') + HEAD
+    np.testing.assert_array_equal(evaluated(text, tmp_path).labels, LABELS)
