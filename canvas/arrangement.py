@@ -41,7 +41,8 @@ class Arrangement:
 def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | None = None) -> Arrangement:
     """With every layer laid out afresh, or `only` some of them and no others."""
     stand_ins, direction = arrangement.stand_ins(graph), arrangement.direction
-    flow, gap, card = direction.flow, direction.spacing.link, (NODE_WIDTH, NODE_HEIGHT)
+    flow, gap = direction.flow, direction.spacing.link
+    card, chain_link = flow(*node_size(in_place=False)), flow(*node_size(in_place=True))
     node_of = {key: stand_ins.get(key, key) for key in graph.layers if only is None or key in only}
     frame_of = {key: group for group in arrangement.groups if not group.folded for key in group.layers}
     # A layer and the in-place layers after it are laid out as one block.
@@ -49,9 +50,9 @@ def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | Non
     offsets: dict[int, Point] = {}  # in flow coordinates, as are the extents
     extents: dict[int, Point] = {}
     for key in sorted(set(node_of.values()), key=graph.net.index.__getitem__):
-        folded = key in stand_ins
-        breadth, depth = flow(*(card if folded else node_size(graph.ends[key].in_place)))
-        maker = None if folded else _chained_to(graph, key)
+        is_link = graph.ends[key].in_place and key not in stand_ins
+        breadth, depth = chain_link if is_link else card
+        maker = _chained_to(graph, key) if is_link else None
         if maker in block_of and maker not in stand_ins and frame_of.get(key) is frame_of.get(maker):
             block_of[key] = block = block_of[maker]
             whole_breadth, so_far = extents[block]
@@ -77,9 +78,8 @@ def arranged(graph: Graph, arrangement: Arrangement, only: Collection[int] | Non
 
 
 def _chained_to(graph: Graph, layer: int) -> int | None:
-    """The layer whose one blob this layer continues in place, if no other wire comes between the two."""
-    ends = graph.ends[layer]
-    if not ends.in_place or len(ends.bottoms) > 1 or len(links := graph.links_into(layer)) != 1:
+    """The layer whose one blob this in-place layer continues, if no other wire comes between the two."""
+    if len(graph.ends[layer].bottoms) > 1 or len(links := graph.links_into(layer)) != 1:
         return None
     maker = links[0].top.layer
     return maker if len(graph.links_from(maker)) == len(graph.ends[maker].tops) == 1 else None

@@ -82,11 +82,12 @@ def draw_up(
                 nodes[stand_ins[members[0]]] = group_node(group, folded, graph, links, slots)
             else:
                 diagram.frames.append(group)
+    if not stand_ins:
+        diagram.wires = {Wire(*link, graph.top_name(link.top)): link for link in links}
+        return diagram
     for link in links:
         top, bottom = link
-        if not stand_ins:
-            diagram.wires[Wire(top, bottom, graph.top_name(top))] = link
-        elif (start := diagram.node_of[top.layer]) != (end := diagram.node_of[bottom.layer]):
+        if (start := diagram.node_of[top.layer]) != (end := diagram.node_of[bottom.layer]):
             ends = (start, slots.get((True, top), top.position)), (end, slots.get((False, bottom), bottom.position))
             diagram.wires[Wire(*ends, graph.top_name(top))] = link
     return diagram

@@ -40,7 +40,18 @@ def find_blocks(graph: Graph) -> list[Group]:
         chained = place + 1 < len(keys) and is_in_place(graph.layers[keys[place + 1]])
         if earlier_reach[place] <= place and not chained:
             blocks.append([])
-    return [Group(_name(graph, block), frozenset(block), folded=True) for block in blocks if len(block) > 1]
+    units = [unit for block in blocks for unit in _wired_together(graph, block)]
+    return [Group(_name(graph, unit), frozenset(unit), folded=True) for unit in units if len(unit) > 1]
+
+
+def _wired_together(graph: Graph, block: list[int]) -> list[list[int]]:
+    """A side classifier stands between the same two blobs as the block beside it, but shares no wire with it."""
+    units: list[set[int]] = []
+    for key in block:
+        makers = {link.top.layer for link in graph.links_into(key)}
+        joined = {key}.union(*(unit for unit in units if unit & makers))
+        units = [*(unit for unit in units if not unit & makers), joined]
+    return [[key for key in block if key in unit] for unit in units]
 
 
 def _name(graph: Graph, members: list[int]) -> str:

@@ -20,7 +20,6 @@ NAMES_ONLY = 0.26  # and below this, just a colour
 
 _RADIUS = 5
 _PORT = 3.2
-_MARKS = {Severity.ERROR: "mdi6.exclamation-thick", Severity.WARNING: "mdi6.exclamation-thick"}
 
 
 def has_mistake(node: Node) -> bool:
@@ -199,7 +198,8 @@ class NodeItem(QGraphicsRectItem):
         painter.setPen(pen(theme.canvas, 1.5))
         painter.setBrush(color(theme.family(None) if self.node.is_from_fork else theme.severity(severity)))
         painter.drawEllipse(centre, 7.5, 7.5)
-        icon = "mdi6.source-fork" if self.node.is_from_fork else _MARKS.get(severity, "mdi6.information-variant")
+        icon = "mdi6.information-variant" if severity is Severity.NOT_IN_CAFFE else "mdi6.exclamation-thick"
+        icon = "mdi6.source-fork" if self.node.is_from_fork else icon
         painter.fillPath(glyph(icon, 11).translated(centre), color(theme.on_accent))
 
 

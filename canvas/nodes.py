@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple, get_args
 
 from ..engine.buffer import Shape
+from ..engine.description import describe
 from ..engine.fork_layers import FORK_OF
 from ..engine.layer import Family, Layer
 from ..engine.problems import Severity, counted, format_shape
 from ..proto import syntax
-from ..proto.messages import LayerParameter, NetStateRule, Phase
+from ..proto.messages import TRAIN, LayerParameter, NetStateRule, Phase
 from ..proto.net_document import DocumentLayer
 from .arrangement import Group
 from .geometry import NODE_HEIGHT, NODE_WIDTH, Point, node_size
@@ -80,6 +81,8 @@ def layer_node(
         )
         for position in range(max(len(names), allowed_tops.least))
     )
+    if checked is None and len(layer.bottom) < allowed_bottoms.least:
+        checked = _once_wired(layer, allowed_bottoms.least)
     paired = layer.type in ("Convolution", "Deconvolution")  # may take several pairs, but hardly ever do
     return Node(
         layer.name or "(no name)",
@@ -97,6 +100,14 @@ def layer_node(
         not paired and (allowed_tops.more or len(tops) < len(allowed_tops.names)),
         is_from_fork=layer.type in FORK_OF and len(severities) == 1,
     )
+
+
+def _once_wired(layer: LayerParameter, bottoms: int) -> Layer | None:
+    """A layer that has just been dropped on the canvas lacks wires, but its settings can be read."""
+    wired = LayerParameter()
+    wired.CopyFrom(layer)
+    wired.bottom[:] = [""] * bottoms
+    return describe(wired, TRAIN, [None] * bottoms, lambda source: None).layer
 
 
 def group_node(

@@ -35,7 +35,8 @@ class DiagramScene(QGraphicsScene):
         old, self.diagram = self.diagram, diagram
         self.kit.dimmed = any(node.highlight and node.highlight.tone != "neutral" for node in diagram.nodes.values())
         turned = old.direction is not diagram.direction
-        reshaped = turned or old.wires.keys() != diagram.wires.keys() or old.frames != diagram.frames
+        swapped = self.wires.keys() ^ diagram.wires.keys()  # those that go, and those that come
+        reshaped = turned or bool(swapped) or old.frames != diagram.frames
         for key in self.nodes.keys() - diagram.nodes.keys():
             self.removeItem(self.nodes.pop(key))
             del self.positions[key]
@@ -47,12 +48,13 @@ class DiagramScene(QGraphicsScene):
             elif turned or (item.node is not node and item.node != node):
                 reshaped |= item.node.outline != node.outline
                 item.show_node(node, diagram.direction)
-        for wire in list(self.wires) if turned else self.wires.keys() - diagram.wires.keys():
-            self.removeItem(self.wires.pop(wire))
-        for wire in diagram.wires.keys() - self.wires.keys():
-            self.wires[wire] = WireItem(wire)
-            self.wires[wire].setPen(self._wire_pen(wire))
-            self.addItem(self.wires[wire])
+        for wire in self.wires.keys() | swapped if turned else swapped:
+            if wire in self.wires:
+                self.removeItem(self.wires.pop(wire))
+            if wire in diagram.wires:
+                self.wires[wire] = WireItem(wire)
+                self.wires[wire].setPen(self._wire_pen(wire))
+                self.addItem(self.wires[wire])
         moved = {
             key: diagram.positions[key] for key in diagram.nodes if self.positions.get(key) != diagram.positions[key]
         }

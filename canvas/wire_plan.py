@@ -15,21 +15,23 @@ class WirePlan:
     def __init__(self, diagram: Diagram, positions: Mapping[int, Point]) -> None:
         self._diagram, self._flow = diagram, diagram.direction.flow
         self._boxes = {}
-        for key, (x, y) in positions.items():
-            (left, top), (breadth, depth) = self._flow(x, y), self._flow(*diagram.nodes[key].size)
+        for key, point in positions.items():
+            (left, top), (breadth, depth) = self._flow(*point), self._flow(*diagram.nodes[key].size)
             self._boxes[key] = Box(left, top, left + breadth, top + depth)
-        starts = {wire: self._port(*wire.start, True) for wire in diagram.wires}
-        self.in_line = self._in_line(starts)
         self.courses: dict[Wire, Course] = {}
         self.links: list[Wire] = []  # too short for a label, as in an in-place chain
-        room, spans = diagram.direction.spacing.label, {}
-        for wire, start in starts.items():
-            end = self._port(*wire.end, False, self.in_line.get(wire.end[0]))
-            if start[0] == end[0] and 0 <= end[1] - start[1] < room * 0.7 and self._continues_blob(wire):
+        room, starts = diagram.direction.spacing.label, {}
+        for wire in diagram.wires:
+            if course := self._link_course(wire, 0.7 * room):
                 self.links.append(wire)
-                self.courses[wire] = start, end
+                self.courses[wire] = course
             else:
-                spans[wire] = Span(start, end, wire.blob)
+                starts[wire] = self._port(*wire.start, True)
+        self.in_line = self._in_line(starts)
+        spans = {
+            wire: Span(start, self._port(*wire.end, False, self.in_line.get(wire.end[0])), wire.blob)
+            for wire, start in starts.items()
+        }
         self._routed = _route_in_stretches(self._boxes.values(), spans, room)
         self.courses.update(self._routed)
 
@@ -52,15 +54,21 @@ class WirePlan:
     def _in_line(self, starts: Mapping[Wire, Point]) -> dict[int, int]:
         """For nodes with several bottoms, the one whose wire comes straight at the middle from nearest."""
         nearest: dict[int, tuple[float, int]] = {}
+        joints = {key for key, node in self._diagram.nodes.items() if len(node.bottoms) > 1}
         for (_, (key, slot), _), (across, along) in starts.items():
-            box = self._boxes[key]
-            if across == (box.left + box.right) / 2 and len(self._diagram.nodes[key].bottoms) > 1:
+            if key in joints and across == (self._boxes[key].left + self._boxes[key].right) / 2:
                 nearest[key] = max(nearest.get(key, (along, slot)), (along, slot))
         return {key: slot for key, (_, slot) in nearest.items()}
 
-    def _continues_blob(self, wire: Wire) -> bool:
-        maker, reader = self._diagram.nodes[wire.start[0]], self._diagram.nodes[wire.end[0]]
-        return len(maker.tops) == len(reader.bottoms) == len(reader.tops) == 1 and reader.tops[0].name == wire.blob
+    def _link_course(self, wire: Wire, longest: float) -> Course | None:
+        """For a short, straight wire to a layer that continues its blob, which most wires of a deep net are."""
+        (maker, _), (reader, _), blob = wire
+        (left, _, right, start), (next_left, end, next_right, _) = self._boxes[maker], self._boxes[reader]
+        if not (0 <= end - start < longest and left + right == next_left + next_right):
+            return None
+        before, after = self._diagram.nodes[maker], self._diagram.nodes[reader]
+        is_chain = len(before.tops) == len(after.bottoms) == len(after.tops) == 1 and after.tops[0].name == blob
+        return (((left + right) / 2, start), ((left + right) / 2, end)) if is_chain else None
 
 
 _remembered_route = lru_cache(maxsize=4096)(route)

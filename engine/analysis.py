@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from ..proto.messages import LayerParameter, NetParameter, NetState
+from ..proto.net_document import NetDocument
 from .checks.across_layers import check_net
 from .checks.against_caffe import check_against_caffe
 from .checks.learning import check_learning
@@ -22,9 +23,11 @@ def probe_now(folder: Path | None) -> Facts:
     return lambda layer: layer.probe(folder)
 
 
-def analyse(net: NetParameter | Sequence[LayerParameter], state: NetState, facts: Facts) -> Analysis:
+def analyse(net: NetDocument | NetParameter | Sequence[LayerParameter], state: NetState, facts: Facts) -> Analysis:
     """`net` must be upgraded already. An unknown shape causes no further problems."""
-    if isinstance(net, NetParameter):
+    if isinstance(net, NetDocument):
+        analysis = Analysis(state, net.upgraded_layers, net.header.force_backward)
+    elif isinstance(net, NetParameter):
         analysis = Analysis(state, list(net.layer), net.force_backward)
     else:
         analysis = Analysis(state, list(net))

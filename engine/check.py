@@ -40,7 +40,7 @@ def check_document(
     net: NetDocument, facts: Facts, states: Sequence[NetState] | None = None, solver: SolverDocument | None = None
 ) -> Report:
     """Check a net in the given states, or else in `usual_states`. A problem that several states share appears once."""
-    analyses = [analyse(net.message, state, facts) for state in states or usual_states(net, solver)]
+    analyses = [analyse(net, state, facts) for state in states or usual_states(net, solver)]
     diagnostics = [diagnostic for diagnostic in net.diagnostics if not _belongs_to_unknown_type(net, diagnostic)]
     problems = [_from_diagnostic(diagnostic, net) for diagnostic in diagnostics]
     misread: dict[int | None, list[Diagnostic]] = {}
@@ -74,8 +74,8 @@ def usual_states(net: NetDocument, solver: SolverDocument | None = None) -> list
 
     A phase that has no data is left out unless the solver asks for it, and a deploy net has only TEST.
     """
-    message, kinds = net.message, layer_types()
-    layers, losses = [layer.message for layer in net.layers], {name for name in kinds if kinds[name].is_loss}
+    message, kinds = net.header, layer_types()
+    layers, losses = net.upgraded_layers, {name for name in kinds if kinds[name].is_loss}
     ruled = [layer for layer in layers if layer.include or layer.exclude]
     trains = any(layer.type in losses or layer.loss_weight for layer in reversed(layers))
     only = net_state(message, TRAIN if trains else TEST, message.state.level)
@@ -119,7 +119,7 @@ def apply_fix(problem: Problem, net: NetDocument, solver: SolverDocument) -> tup
 
 
 def _has_data(net: NetDocument, state: NetState) -> bool:
-    return any(not layer.bottom and is_included(layer, state) for layer in net.message.layer)
+    return any(not layer.bottom and is_included(layer, state) for layer in net.upgraded_layers)
 
 
 def _merged(analyses: list[Analysis]) -> Iterator[Problem]:

@@ -74,7 +74,7 @@ class Analysis:
         """Of one forward pass over a batch."""
         return sum(report.multiply_adds for report in self.layers.values())
 
-    @property
+    @functools.cached_property
     def blob_bytes(self) -> int:
         return 4 * sum(math.prod(shape) for shape in self.blobs.values() if shape is not None)
 

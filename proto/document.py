@@ -97,12 +97,12 @@ class Document(Generic[M]):
     @property
     def message(self) -> M:
         """The message in today's format."""
-        return self._upgrade[0]
+        return self.written
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         found = [self._diagnostic(index, flaw) for index, block in enumerate(self.blocks) for flaw in block.flaws]
-        return sorted([*found, *self._given_twice(), *self._upgrade[1]], key=lambda found: found.span.start)
+        return sorted([*found, *self._given_twice(), *self._upgrade_refusals], key=lambda found: found.span.start)
 
     def raise_errors(self, source: PathLike | None = None) -> None:
         """Raise the first error, if there is one, with the file, line and column."""
@@ -174,9 +174,9 @@ class Document(Generic[M]):
             raise BlobwireError(f"The text is longer than the limit of {MAX_TEXT_BYTES >> 20} MB for a prototxt.")
         return reparse(old, text, self.kind)
 
-    @cached_property
-    def _upgrade(self) -> tuple[M, list[Diagnostic]]:
-        return self.written, []
+    @property
+    def _upgrade_refusals(self) -> list[Diagnostic]:
+        return []
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -203,6 +203,8 @@ class Document(Generic[M]):
         single = {field.name for field in self.kind.DESCRIPTOR.fields if not field.is_repeated}
         seen = set()
         for block in self.blocks:
+            if block.layer is not None:
+                continue
             if block.name in single and block.name in seen:
                 *earlier, last = self.root.named(block.name)
                 removal = FieldEditor(self.text, self.style).remove(self.root, earlier)
@@ -227,6 +229,14 @@ class SolverDocument(Document[SolverParameter]):
         if value in SOLVER_TYPES.values() and not self.root.named("type"):
             return super().set("solver_type", value.upper())
         return super().set("solver_type", None).set("type", value)
+
+    @property
+    def message(self) -> SolverParameter:
+        return self._upgrade[0]
+
+    @property
+    def _upgrade_refusals(self) -> list[Diagnostic]:
+        return self._upgrade[1]
 
     @cached_property
     def _upgrade(self) -> tuple[SolverParameter, list[Diagnostic]]:

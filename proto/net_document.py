@@ -13,7 +13,7 @@ from .field_edits import FieldEditor, field_path, format_field
 from .messages import LayerParameter, NetParameter, PoolingParameter, V1LayerParameter
 from .parser import parse_block
 from .syntax import FieldPath, Node, apply_splices
-from .upgrade import input_layer, is_padding, upgrade_layers, upgrade_net
+from .upgrade import input_layer, is_padding, upgrade_layers, upgrade_net, with_frozen_statistics
 
 HEADER_ID = 0
 """The identity of the Input layer that an `input:` header stands for."""
@@ -42,6 +42,20 @@ class NetDocument(Document[NetParameter]):
     @property
     def layers(self) -> list[DocumentLayer]:
         return self._layers[0]
+
+    @cached_property
+    def upgraded_layers(self) -> list[LayerParameter]:
+        """Equal to `message.layer`, without the time that copying every layer takes."""
+        return [with_frozen_statistics(layer.message) for layer in self.layers]
+
+    @cached_property
+    def message(self) -> NetParameter:
+        net = NetParameter()
+        net.CopyFrom(self.header)
+        for name in _HEADER_FIELDS:
+            net.ClearField(name)
+        net.layer.extend(self.upgraded_layers)
+        return net
 
     @cached_property
     def index(self) -> dict[int, int]:
@@ -248,14 +262,9 @@ class NetDocument(Document[NetParameter]):
                 layers.append(DocumentLayer(block.id, next(upgraded), block))
         return layers, refusals[:1]
 
-    @cached_property
-    def _upgrade(self) -> tuple[NetParameter, list[Diagnostic]]:
-        net = NetParameter()
-        net.CopyFrom(self.header)
-        for name in _HEADER_FIELDS:
-            net.ClearField(name)
-        net.layer.extend(layer.message for layer in self.layers)
-        return upgrade_net(net), self._layers[1]
+    @property
+    def _upgrade_refusals(self) -> list[Diagnostic]:
+        return self._layers[1]
 
 
 def _upgrade_alone(layer: V1LayerParameter) -> LayerParameter:

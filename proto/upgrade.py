@@ -59,9 +59,18 @@ def upgrade_net(net: NetParameter) -> NetParameter:
         upgraded.layer.append(inputs)
     upgraded.layer.extend(net.layer or upgrade_layers(list(net.layers)))
     for layer in filter(_has_statistics_params, upgraded.layer):
-        for spec in layer.param:
-            spec.lr_mult = spec.decay_mult = 0
+        _freeze(layer)
     return upgraded
+
+
+def with_frozen_statistics(layer: LayerParameter) -> LayerParameter:
+    """What `upgrade_net` makes of a layer that has today's format. Most layers are themselves returned."""
+    if not _has_statistics_params(layer):
+        return layer
+    frozen = LayerParameter()
+    frozen.CopyFrom(layer)
+    _freeze(frozen)
+    return frozen
 
 
 def upgrade_solver(solver: SolverParameter) -> SolverParameter:
@@ -167,6 +176,11 @@ def _from_v1(old: V1LayerParameter) -> LayerParameter:
 def _has_statistics_params(layer: LayerParameter) -> bool:
     # Old nets froze BatchNorm's three statistics blobs by hand.
     return layer.type == "BatchNorm" and len(layer.param) == 3
+
+
+def _freeze(layer: LayerParameter) -> None:
+    for spec in layer.param:
+        spec.lr_mult = spec.decay_mult = 0
 
 
 def _assign(message: Message, name: str, value: Any) -> None:

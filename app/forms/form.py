@@ -144,7 +144,7 @@ class Form(Panel):
             QWidget.setTabOrder(first, second)
 
     def _put_away(self, item: Item, widget: QWidget) -> None:
-        if isinstance(widget, FieldRow) and widget.focusWidget() is None and len(self._spare) < _MOST_SPARE:
+        if widget.focusWidget() is None and len(self._spare) < _MOST_SPARE:
             self._spare[item] = widget
         else:
             widget.blockSignals(True)

@@ -32,7 +32,8 @@ def get_full_mnist(
 
 
 def uses_starter(net: NetDocument) -> bool:
-    return any(layer.data_param.source in (STARTER.train, STARTER.test) for layer in net.message.layer)
+    sources = (layer.data_param.source for layer in net.upgraded_layers if layer.HasField("data_param"))
+    return any(source in (STARTER.train, STARTER.test) for source in sources)
 
 
 def switch_mnist(net: NetDocument, solver: SolverDocument, full: bool) -> tuple[NetDocument, SolverDocument]:
