@@ -121,8 +121,11 @@ def _testing(training: Analysis, tests: Sequence[Analysis], settings: SolverPara
 
 def _batch_and_count(report: LayerReport) -> tuple[int, int] | None:
     assert isinstance(report.layer, SourceLayer)
-    shape, count = report.tops[0] if report.tops else None, report.layer.facts.count
-    return (shape[0], count) if shape and shape[0] and count and not isinstance(count, EstimatedCount) else None
+    shape = report.tops[0] if report.tops else None
+    if not shape:  # its data is missing, or has not been probed yet
+        return None
+    count = report.layer.facts.count
+    return (shape[0], count) if shape[0] and count and not isinstance(count, EstimatedCount) else None
 
 
 def _coverage(path: tuple[str, int], batches: int, batch: int, count: int) -> Iterator[Problem]:
