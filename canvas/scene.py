@@ -34,9 +34,12 @@ class DiagramScene(QGraphicsScene):
     def show_diagram(self, diagram: Diagram) -> None:
         old, self.diagram = self.diagram, diagram
         self.kit.dimmed = any(node.highlight and node.highlight.tone != "neutral" for node in diagram.nodes.values())
-        turned = old.direction is not diagram.direction
+        if old.direction is not diagram.direction or 2 * len(self.nodes.keys() - diagram.nodes.keys()) > len(
+            self.nodes
+        ):
+            self._empty()
         swapped = self.wires.keys() ^ diagram.wires.keys()  # those that go, and those that come
-        reshaped = turned or bool(swapped) or old.frames != diagram.frames
+        reshaped = not self.nodes or bool(swapped) or old.frames != diagram.frames
         for key in self.nodes.keys() - diagram.nodes.keys():
             self.removeItem(self.nodes.pop(key))
             del self.positions[key]
@@ -45,13 +48,13 @@ class DiagramScene(QGraphicsScene):
             if (item := self.nodes.get(key)) is None:
                 self.nodes[key] = item = NodeItem(key, node, diagram.direction, self.kit)
                 self.addItem(item)
-            elif turned or (item.node is not node and item.node != node):
+            elif item.node is not node and item.node != node:
                 reshaped |= item.node.outline != node.outline
                 item.show_node(node, diagram.direction)
-        for wire in self.wires.keys() | swapped if turned else swapped:
+        for wire in swapped:
             if wire in self.wires:
                 self.removeItem(self.wires.pop(wire))
-            if wire in diagram.wires:
+            else:
                 self.wires[wire] = WireItem(wire)
                 self.wires[wire].setPen(self._wire_pen(wire))
                 self.addItem(self.wires[wire])
@@ -60,6 +63,11 @@ class DiagramScene(QGraphicsScene):
         }
         if moved or reshaped:
             self.place(moved)
+
+    def _empty(self) -> None:
+        """Removing items one at a time takes Qt a time that grows with the square of their number."""
+        self.nodes, self.wires, self.frames, self.positions = {}, {}, [], {}
+        self.clear()
 
     def place(self, positions: Mapping[int, Point], reroute: bool = True) -> None:
         """Move nodes, and the wires and frames with them."""

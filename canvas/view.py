@@ -71,6 +71,8 @@ class NetView(Places):
         scene = self.diagram_scene
         scene.show_diagram(draw_up(*model.shown, model.arrangement, bool(model.view), highlights, scene.diagram))
         scene.choose(model.selection)
+        if self._hovered and scene.nodes.get(self._hovered.key) is not self._hovered:
+            self._hovered = None  # Qt may have deleted it
         self.viewport().update()
 
     def mark(self, wire: Wire | None) -> None:

@@ -2,13 +2,24 @@ from itertools import pairwise
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
 from blobwire.canvas.highlight import Highlight
 from blobwire.canvas.hints import tooltip
+from blobwire.proto.net_document import NetDocument
 from tests.canvas.conftest import LENET
 
 EMPTY = QPoint(90, 450)
+
+
+def test_the_mouse_moves_on_from_a_node_whose_net_has_gone(lenet):
+    viewport = lenet.editor.view.viewport()
+    QTest.mouseMove(viewport, lenet.body("conv1"))
+    lenet.model.load(NetDocument(LENET))
+    lenet.wait()
+    QTest.mouseMove(viewport, lenet.body("conv2"))
+    assert [item.node.title for item in lenet.editor.view.diagram_scene.nodes.values() if item.hovered] == ["conv2"]
 
 
 def test_lenet_from_an_empty_canvas(user):
