@@ -1,5 +1,6 @@
 """A folder with all that real Caffe needs to run a trained net."""
 
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -51,7 +52,7 @@ def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | Non
         [f"{name}: float32, {format_shape(net.blobs[name].shape)}" for name in names]
         for names in (net.inputs, deployment.outputs)
     )
-    notes = [f"To classify pictures in Caffe, run: python {path / SCRIPT} PICTURE..."] * has_script
+    notes = [f"To classify pictures in Caffe, run: python {shlex.quote(str(path / SCRIPT))} PICTURE..."] * has_script
     modules = sorted({layer.python_param.module for layer in definition.layer if layer.type == "Python"})
     notes += [f'Caffe must be able to import the module "{module}".' for module in modules]
     return Report(path, inputs, outputs, "Blobwire, from its own files", difference, notes)

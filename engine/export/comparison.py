@@ -34,6 +34,11 @@ def compare(net: Net, expected: Mapping[str, Floats], found: Mapping[str, np.nda
     for node in net.nodes:
         may_flip |= node.layer.type_name in _STEPPED and (node.layer.type_name != "Pooling" or len(node.tops) > 1)
         for name in (link.name for link in node.tops if link.name in names and last_writers[link.name] is node):
+            if name in net.outputs and expected[name].size and not np.isfinite(expected[name]).any():
+                raise BlobwireError(
+                    f'Nothing was exported, because the net\'s output "{name}" is not finite. '
+                    "If its training diverged, export another run."
+                )
             difference = _difference(expected[name], found[name], _MOST_FLIPPED * may_flip)
             if not difference <= TOLERANCE:
                 raise BlobwireError(

@@ -224,3 +224,11 @@ def test_weights_must_be_whole_and_finite(export, tmp_path):
         net.save(weights)
     with pytest.raises(BlobwireError, match='"y" are not finite'):
         export_model(parse_net(text), weights, tmp_path / "n.onnx", "onnx")
+
+
+@pytest.mark.parametrize("name", ["net.onnx", "bundle"])
+def test_finite_weights_that_have_diverged_are_refused(name, export, tmp_path):
+    huge = "inner_product_param { num_output: 3 weight_filler { value: 1e30 } }"
+    with pytest.raises(BlobwireError, match='output "z" is not finite'):
+        export(inputs(x=(2, 3)) + layer("InnerProduct", "x", "y", huge) + layer("InnerProduct", "y", "z", huge), name)
+    assert not (tmp_path / name).exists()
