@@ -26,7 +26,7 @@ class Chart(QWidget):
         self._empty_text = empty_text
         self._curves: Mapping[str, Curve] = {}
         self._items: dict[str, tuple[pyqtgraph.PlotCurveItem, pyqtgraph.PlotCurveItem, pyqtgraph.ScatterPlotItem]] = {}
-        self._limits = (0.0, 0.0, 0.0)
+        self._limits: tuple[int, float, float, bool] | None = None
         self._pointed_at: float | None = None
         self.plot = pyqtgraph.PlotWidget(enableMenu=False)
         self.plot.setMouseEnabled(False, False)
@@ -49,7 +49,7 @@ class Chart(QWidget):
         """Start again, in the present theme."""
         self.plot.clear()
         self._items.clear()
-        self._limits = (0.0, 0.0, 0.0)
+        self._limits = None
         self.plot.setBackground(theme().panel)
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 0.85)
@@ -59,6 +59,7 @@ class Chart(QWidget):
             axis.setTickPen(theme().node_border)
             axis.setTextPen(theme().muted)
             axis.setStyle(tickFont=font, tickLength=0, maxTickLevel=0, tickTextOffset=5)
+        self.plot.getAxis("bottom").setStyle(hideOverlappingLabels=False)  # the last one may reach into the margin
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.0000"))
 
     def show_curves(self, curves: Mapping[str, Curve], end: int) -> None:
@@ -117,12 +118,13 @@ class Chart(QWidget):
             step = _round_step((high - low or 1) / 4)
         first = math.floor(low / step)
         levels = [count * step for count in range(first, max(math.ceil(high / step - 1e-6), first + 1) + 1)]
-        if (limits := (end, levels[0], levels[-1])) == self._limits:
+        is_share = bool(self._curves) and all("accuracy" in name for name in self._curves)
+        if (limits := (end, levels[0], levels[-1], is_share)) == self._limits:
             return
         self._limits = limits
         room = (levels[-1] - levels[0]) / 11
         self.plot.setRange(xRange=(-end / 40, end * 1.04), yRange=(levels[0] - room, levels[-1] + room), padding=0)
-        if self._curves and all("accuracy" in name for name in self._curves):
+        if is_share:
             names = [(level, f"{100 * level:.4g}%") for level in levels]
         else:
             names = [(level, f"{10.0**level if self.is_logarithmic else level:.4g}") for level in levels]

@@ -31,7 +31,7 @@ class StatusBar(QStatusBar):
     def _show_costs(self) -> None:
         layers, analysis = self.model.net.layers, next(iter(self.model.report.analyses), None)
         parts = [counted(len(layers), "layer")] if layers else []
-        if analysis and analysis.blob_bytes:
+        if analysis and analysis.blob_bytes and None not in analysis.blobs.values():  # else the sums are too low
             parts += [
                 f"{short_count(analysis.parameter_count)} parameters",
                 f"{short_count(analysis.multiply_adds)} multiply-adds",

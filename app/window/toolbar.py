@@ -25,8 +25,12 @@ class Toolbar(QToolBar):
             else:
                 self.insertWidget(self._gap, self._button(part) if isinstance(part, QAction) else part)
 
-    def add_primary(self, action: QAction) -> None:
-        self.insertWidget(self._gap, self._button(action, "primary"))
+    def add_primary(self, action: QAction, longest_text: str) -> None:
+        """It keeps its width as its text changes, so that its neighbours stay where the user is about to click."""
+        self.insertWidget(self._gap, button := self._button(action, "primary"))
+        button.setText(longest_text)
+        button.setMinimumWidth(button.sizeHint().width())
+        button.setText(action.iconText())
 
     def add_menu(self, menu: QMenu, about: str) -> QToolButton:
         """A button that drops the menu down. Its text and icon are the caller's to set."""

@@ -34,7 +34,7 @@ class TrainCommands(QObject):
         self.stop = action(window, "&Stop", training.stop, "Shift+F5", icon="stop")
         self.snapshot = action(window, "S&napshot", training.snapshot, "F7", icon="camera-outline")
         add_actions(window.menus["Train"], [self.train, self.pause, self.stop, self.snapshot, None])
-        window.toolbar.add_primary(self.train)
+        window.toolbar.add_primary(self.train, "Resume")
         window.toolbar.add(self.pause, self.stop, self.snapshot, None)
         for signal in (training.state_changed, window.page_changed):
             signal.connect(self._enable)

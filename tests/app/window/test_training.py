@@ -26,8 +26,10 @@ def test_pause_snapshot_resume_and_stop(user):
     user.start_training()
     wait_until(lambda: "images/s" in window.status.activity.text() and "left" in window.status.activity.text())
 
+    places = [button.geometry() for button in window.toolbar.buttons.values()]
     user.push("Pause")
     paused_at = iteration_on_engine(window)
+    assert [button.geometry() for button in window.toolbar.buttons.values()] == places
     user.push("Snapshot")
     wait_until(training.run.snapshots)
     assert [snapshot.iteration for snapshot in training.run.snapshots()] == [paused_at]
@@ -99,6 +101,8 @@ def test_the_last_run_is_there_after_a_restart(user, open_window):
     user.press("Ctrl+S", "Ctrl+Q")
     again = open_window()
     wait_until(lambda: again.window.plots.curves)
+    axis = again.window.plots.charts["test"].plot.getAxis("left")
+    wait_until(lambda: all(text.endswith("%") for _, text in axis._tickLevels[0]), 20)
     again.draw(0)
     assert again.answer_on_pad() == "0"
 
@@ -121,6 +125,12 @@ def test_a_net_that_cannot_train_says_why(user, project, layer, field, value, wo
     user.press("Ctrl+Z")
     user.wait_for_data()
     assert user.notices == ""
+
+
+def test_costs_are_not_summed_while_shapes_are_unknown(user):
+    user.select("conv2")
+    user.fill("convolution_param", "kernel_size", 40)
+    assert user.window.status.costs.text() == "11 layers"
 
 
 def test_a_syntax_error_gives_file_line_and_column(open_window, project):
