@@ -45,7 +45,7 @@ class PadPanel(QWidget):
         self.recognizer, self.background = recognizer, background
         self.prediction: Prediction | None = None
         self.picture: Image.Image | None = None
-        self._names: Sequence[str] | None = None  # of the classes, unless they are known by number
+        self._expected: Sequence[str] | None = None  # the classes to list while there is no answer, unless digits
         self._subject = 0  # counts the times that the pad was emptied, so that late answers are dropped
         self.area, self.answer, self.note = DrawingArea(), PadAnswer(), label(role="muted", wrap=True)
         self.open_action = action(self, "Open a &Picture…", self._choose, "Ctrl+I", icon="image-outline")
@@ -55,7 +55,7 @@ class PadPanel(QWidget):
         self._lay_out()
         self.setAcceptDrops(True)
         self.area.drawn.connect(self._follow_pen)
-        recognizer.changed.connect(self._change_net)
+        recognizer.changed.connect(self._follow_weights)
         training.progressed.connect(self._ask_again_soon)
         self._follow_weights()
 
@@ -78,6 +78,11 @@ class PadPanel(QWidget):
         button = action_button(command)
         self._heading.insertWidget(self._heading.indexOf(self.note) + 1, button)
         return button
+
+    def expect(self, classes: Sequence[str] | None) -> None:
+        self._expected = classes
+        self.area.invite(digits=classes is None)
+        self._follow_weights()
 
     def open_picture(self, path: Path) -> None:
         self._load(partial(read_picture, path))
@@ -109,10 +114,6 @@ class PadPanel(QWidget):
             self._follow_weights()
         else:
             self._ask()
-
-    def _change_net(self) -> None:
-        self._names = None
-        self._follow_weights()
 
     def _follow_weights(self) -> None:
         self._show(None, None)
@@ -155,20 +156,26 @@ class PadPanel(QWidget):
             self._show(None, pixels)
 
     def _receive(self, result: _Answer) -> None:
-        prediction, self._names, seconds = result
+        prediction, names, seconds = result
         if not self._rest.isActive():
             self._rest.setInterval(round(1000 * max(seconds / _MOST_SHARE, _LEAST_REST_SECONDS)))
-        self._show(prediction, prediction.image)
+        self._show(prediction, prediction.image, names)
 
     def _fail(self, message: str) -> None:
-        self._show(None, None, message)
+        self._show(None, None, error=message)
 
-    def _show(self, prediction: Prediction | None, pixels: np.ndarray | None, error: str = "") -> None:
+    def _show(
+        self,
+        prediction: Prediction | None,
+        pixels: np.ndarray | None,
+        names: Sequence[str] | None = None,
+        error: str = "",
+    ) -> None:
         self.prediction, source = prediction, self.recognizer.source
         if error:
             self.answer.show_trouble(error)
         else:
-            self.answer.show_answer(prediction, pixels, self._names)
+            self.answer.show_answer(prediction, pixels, names if prediction else self._expected)
         self.note.setText(f"with the weights of {source}" if source else "Press Train to get answers.")
         self.answered.emit()
 

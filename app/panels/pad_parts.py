@@ -35,6 +35,11 @@ class DrawingArea(QWidget):
         self.setMinimumSize(120, 120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Drawing pad")
+        self.invite(digits=True)
+
+    def invite(self, digits: bool) -> None:
+        self._invitation = "Draw a digit here,\nor drop a picture" if digits else "Drop a picture here,\nor draw"
+        self.update()
 
     @property
     def square(self) -> QRectF:
@@ -81,7 +86,7 @@ class DrawingArea(QWidget):
             painter.drawImage(target, self.picture)
         elif not self.strokes:
             painter.setPen(QColor(colors.muted))
-            painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "Draw a digit here,\nor drop a picture")
+            painter.drawText(square, Qt.AlignmentFlag.AlignCenter, self._invitation)
         painter.translate(square.topLeft())
         painter.scale(square.width() / _SIDE, square.width() / _SIDE)
         painter.setPen(QPen(QColor(colors.text), _PEN, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))

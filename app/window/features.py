@@ -9,6 +9,7 @@ from .help_commands import HelpCommands
 from .last_run import LastRun
 from .layer_files import LayerFiles
 from .mnist_commands import MnistCommands
+from .pad_classes import PadClasses
 from .profile_command import ProfileCommand
 from .recovery import Recovery
 
@@ -19,6 +20,7 @@ FEATURES = (
     DataCommands,
     LayerFiles,
     LastRun,
+    PadClasses,
     ResultsCommands,
     ExportCommands,
     FineTuneCommands,

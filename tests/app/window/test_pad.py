@@ -64,6 +64,7 @@ def test_classes_are_shown_by_their_names(open_window, project, tmp_path):
         (folder / "a.png").unlink()
     user = open_window(project)
     import_and_connect(user, tmp_path / "shapes")
+    wait_until(lambda: user.window.pad.answer.bars.rows == [("<b>ring", None), ("three humps", None)])
     user.set_solver(max_iter=1)
     user.train()
     assert user.window.plots.isVisible()
