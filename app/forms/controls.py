@@ -64,7 +64,8 @@ class _Typed:
         self.edit.setPlaceholderText("mixed" if value is MIXED else "" if is_set else _as_text(value))
         if not self._is_typed and self.edit.text() != self._shown:
             self.edit.setText(self._shown)
-            self.edit.setCursorPosition(0)
+            if not self.edit.hasFocus():
+                self.edit.setCursorPosition(0)
 
     def finish(self) -> None:
         if self._is_typed:

@@ -143,6 +143,8 @@ class CodeEdit(QPlainTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._place_gutter()
+        if self.hasFocus() and 0 <= self.cursorRect().center().y() < event.oldSize().height():
+            self.ensureCursorVisible()  # a message or a scroll bar has come up where the user is typing
 
 
 class _Gutter(QWidget):

@@ -96,3 +96,10 @@ def test_any_edit_of_the_shown_lines_gives_text_that_shows_as_them():
         start = chance.randrange(len(lines))
         lines[start : start + chance.randrange(3)] = ["x"] * chance.randint(1, 2)
         assert shown_lines(edited_text(text, lines, "\r\n")) == lines
+
+
+def test_the_message_does_not_cover_the_line_being_typed(user, pane):
+    user.press("Ctrl+End")
+    user.type("layer { a_field_that_caffe_does_not_have: 1 ")
+    assert pane.message.isVisible()
+    assert pane.edit.cursorRect().bottom() <= pane.edit.viewport().height()
