@@ -45,6 +45,7 @@ class DataCommands(QObject):
         self.panel = DataPanel(window.workspace, window.background)
         self.panel.use_asked.connect(self.offer)
         self.panel.details_asked.connect(self._show_notes)
+        window.training.started.connect(partial(window.notices.dismiss, TOPIC))
         window.add_panel("Data", self.panel, "Ctrl+Alt+0")
         importing = action(
             window, "&Import a Data Set…", self.import_data, "Ctrl+Shift+D", icon="database-import-outline"

@@ -52,6 +52,7 @@ class FineTuneCommands(QObject):
         add_actions(menu, [start, scratch, None, replace, below, toggle])
         window.needs_project += [start, replace, toggle]
         window.files.openers |= dict.fromkeys((".caffemodel", ".h5"), self.open_weights)
+        window.training.started.connect(partial(window.notices.dismiss, TOPIC))
         self.panel.freeze_asked.connect(lambda match, frozen: self._freeze([match], frozen))
         for signal in (self.source.changed, window.page_changed):
             signal.connect(self._enable)

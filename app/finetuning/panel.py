@@ -25,6 +25,7 @@ _EMPTY = (
 
 class FineTunePanel(Panel):
     wants_room = True
+    gives_way_to_plots = True
     freeze_asked = Signal(object, bool)  # a match, and whether to freeze it
 
     def __init__(self, source: StartingWeights, model: EditorModel, commands: Sequence[QAction]) -> None:

@@ -77,6 +77,8 @@ def test_a_layer_whose_shape_was_changed_starts_afresh_and_says_so(user, caffemo
     user.train()
     assert "start afresh: ip2." in user.notices
     assert user.window.training.error is None
+    assert user.window.plots.isVisible()
+    user.press("Ctrl+Alt+3")
     user.push("From scratch")
     assert not user.model.solver.message.weights
 
