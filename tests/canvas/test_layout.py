@@ -116,3 +116,12 @@ def tangle(seed):
 @pytest.mark.parametrize("seed", range(15))
 def test_any_tangle_is_laid_out_clear(seed, direction):
     assert_clear(drawn(tangle(seed), direction))
+
+
+def test_side_classifiers_fold_apart_from_the_blocks_beside_them(shared):
+    graph = Graph(NetDocument.read(shared / "corpus/nets/bvlc_googlenet_train_val.prototxt"))
+    blocks = {
+        block.name: {graph.layers[key].name.split("/")[0] for key in block.layers} for block in find_blocks(graph)
+    }
+    for name in ("loss1", "loss2", "inception_4b", "inception_4e"):
+        assert blocks[name] == {name}
