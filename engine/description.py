@@ -162,7 +162,8 @@ def _check_ports(ports: Ports, count: int, side: str) -> None:
     names = f" ({', '.join(ports.names)})" if most > 1 else ""
     extra = tuple(Edit((side, position), None) for position in reversed(range(most, count)))
     fix = Fix(f"Remove the extra {side}", extra) if extra else None
-    raise LayerError(f"It needs {wanted}{names}, and has {count}.", (side,), fix)
+    advice = " A bottom is an input: wire another layer into it." if side == "bottom" and not count else ""
+    raise LayerError(f"It needs {wanted}{names}, and has {count}.{advice}", (side,), fix)
 
 
 def _check_common_fields(spec: LayerParameter, kind: type[Layer], tops: int) -> None:

@@ -1,6 +1,7 @@
 """Where the panels stand: the palette and the canvas above the bottom tabs, and the forms above the pad."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QTabWidget, QWidget
 
 from ..widgets.appearance import set_icon
@@ -55,6 +56,9 @@ class Docks(QSplitter):
         self._top.setSizes([layers, width - side - layers])
         self._left.setSizes([height - bottom, bottom])
         self.side.setSizes([height - _PAD_HEIGHT, _PAD_HEIGHT])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow_tab()  # for the panels that were added meanwhile
 
     def _follow_tab(self) -> None:
         for panel in map(self.bottom.widget, range(self.bottom.count())):
