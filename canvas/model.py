@@ -66,7 +66,8 @@ class EditorModel(EditorState):
     @_edit
     def set_rules(self, layers: Collection[int], include: Sequence[NetStateRule]) -> None:
         """In place of the `include` and `exclude` rules that the layers have."""
-        changes = [(key, *change) for key in layers for change in (("include", include), ("exclude", None))]
+        rules = {"include": include, "exclude": None}
+        changes = [(key, name, value) for key in layers for name, value in rules.items()]
         self.commit("Set phase", self._editable.net.set_in_layers(changes))
 
     @_edit
