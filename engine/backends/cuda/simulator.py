@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -46,6 +48,7 @@ _NAMES = {
     "inf": math.inf,
     "nan": math.nan,
     "cuda": cuda,
+    "allocating": threading.Lock(),
 }
 
 
@@ -88,7 +91,10 @@ class _Memory:
 
 @functools.cache
 def _simulated(kernel: Kernel) -> FakeCUDAKernel:
-    function = kernel._replace(source=kernel.source.replace(", alignment=16", "")).function(_NAMES)  # which it refuses
+    source = kernel.source.replace(", alignment=16", "")  # which it refuses
+    # Threads that ask it for shared memory at the same moment would each get their own.
+    source = re.sub(r"\w+ = cuda\.shared\.array", r"with allocating: \g<0>", source)
+    function = kernel._replace(source=source).function(_NAMES)
     names = function.__globals__
     names["quiet"] = np.errstate(all="ignore")(function)
     exec("def thread(*arguments): quiet(*arguments)", names)  # the simulator looks for `cuda` in its globals

@@ -1,4 +1,6 @@
 import collections
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,6 +72,15 @@ def test_lenet_follows_the_cpu_for_100_steps(gpu, tmp_path, monkeypatch, variabl
 @pytest.mark.parametrize("kind", SOLVERS)
 def test_each_solver(folder, kind):
     assert_trains_alike(write_solver(folder, "weight_decay: 0.01", kind))
+
+
+def test_simulated_threads_share_memory_however_they_are_switched(folder, monkeypatch):
+    def slow_empty(*arguments):
+        time.sleep(0.002)
+        return np.empty(*arguments)
+
+    monkeypatch.setattr("numba.cuda.simulator.kernelapi.np", SimpleNamespace(**vars(np) | {"empty": slow_empty}))
+    assert_trains_alike(write_solver(folder), steps=1)
 
 
 def test_clipping_accumulation_and_a_changing_rate(folder):
