@@ -68,7 +68,9 @@ class FineTuneCommands(QObject):
                 self.open_weights(weights, Path(name))
 
         read = partial(opening.open_pretrained, weights, model)
-        self.window.tasks.start(OPENING, read, self._place, remedies={"Choose its prototxt…": choose_model})
+        self.window.tasks.start(
+            OPENING, read, self._place, remedies={"Choose its prototxt…": choose_model}, only_reads=True
+        )
 
     def _place(self, pretrained: Pretrained) -> None:
         """The files that were opened stay as they are."""

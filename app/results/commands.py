@@ -86,7 +86,8 @@ class ResultsCommands(QObject):
     def _run(self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], object]) -> None:
         """A training waits for it, so that all its answers come from the same weights."""
         self.window.tasks.cancel(title)
-        self.window.tasks.start(title, work, done, worker=self.window.engine, at_once=self.window.training.is_active)
+        at_once = self.window.training.is_active
+        self.window.tasks.start(title, work, done, worker=self.window.engine, at_once=at_once, only_reads=True)
 
     def _test_now(self) -> None:
         self._test()

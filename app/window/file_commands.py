@@ -75,9 +75,9 @@ class FileCommands(QObject):
             self.window.notices.error(TOPIC, str(error))
 
     def may_leave(self) -> bool:
-        """Settle unsaved edits and a run in progress, or return False if the user would rather stay."""
+        """Settle unsaved edits and work in progress, or return False if the user would rather stay."""
         finish_typing()
-        if self.window.training.is_active and not self._may_stop():
+        if not self._may_stop():
             return False
         if (project := self.workspace.project) and self.workspace.is_modified:
             question = f"Save the changes to {project.name}?"
@@ -90,7 +90,12 @@ class FileCommands(QObject):
 
     def _may_stop(self) -> bool:
         detail = "It stops with a snapshot, from which it can be continued."
-        return ask(self.window, "Stop the training that is in progress?", detail, "Stop training") is not None
+        question = "Stop the training that is in progress?"
+        if self.window.training.is_active and ask(self.window, question, detail, "Stop training") is None:
+            return False
+        titles = self.window.tasks.writing
+        detail = "\n".join(f"“{title}” has not finished, and would have to be started again." for title in titles)
+        return not titles or ask(self.window, "Stop the work that is in progress?", detail, "Stop it") is not None
 
     def save_now(self) -> bool:
         finish_typing()
@@ -125,7 +130,7 @@ class FileCommands(QObject):
         assert project
         name = project.net_path.stem if project.is_bare else project.name
         folder = ask_for_new_folder(self.window, "Save as a new project", name, "Save")
-        if folder is None or (self.window.training.is_active and not self._may_stop()):
+        if folder is None or not self._may_stop():
             return False
         self.window.training.finish()
         self.window.tasks.cancel_all()

@@ -42,7 +42,7 @@ class ProfileCommand(QObject):
             measure = partial(
                 _measure, net, self.model.report.analyses[0].state, self.model.facts.folder, window.device
             )
-            window.tasks.start(TITLE, measure, self._show, worker=window.engine)
+            window.tasks.start(TITLE, measure, self._show, worker=window.engine, only_reads=True)
 
     def _show(self, times: dict[int, Seconds]) -> None:
         self.window.editor.set_notes({layer: milliseconds(sum(seconds)) for layer, seconds in times.items()})

@@ -21,6 +21,7 @@ class _Task:
     title: str
     worker: Worker
     has_own_thread: bool
+    only_reads: bool
     is_cancelled: bool = False
     reported_at: float = 0
 
@@ -44,15 +45,17 @@ class Tasks(QObject):
         worker: Worker | None = None,
         remedies: Choices | None = None,
         at_once: bool = False,
+        only_reads: bool = False,
     ) -> None:
         """`work` gets a thread of its own unless a `worker` is given, which must be the engine if it runs a net.
 
         If it raises BlobwireError, a notice shows the message, with buttons for the `remedies`. With `at_once` it
-        does not wait for the worker's long job, such as a training, but holds that up.
+        does not wait for the worker's long job, such as a training, but holds that up. A task that `only_reads`
+        makes no files, so it may be cancelled without a question.
         """
         if title in self.running:
             return
-        task = self.running[title] = _Task(title, worker or Worker(self, title), worker is None)
+        task = self.running[title] = _Task(title, worker or Worker(self, title), worker is None, only_reads)
         self.notices.dismiss(title)
         self._show(task, "", 0, 0)
 
@@ -63,6 +66,11 @@ class Tasks(QObject):
         submit = partial(task.worker.request, title) if at_once else task.worker.submit
         submit(Job(lambda: work(progress), partial(self._end, task, done), partial(self._end, task, fail)))
         self.changed.emit()
+
+    @property
+    def writing(self) -> list[str]:
+        """The titles of the tasks whose work is lost if they are cancelled."""
+        return [title for title, task in self.running.items() if not task.only_reads]
 
     def cancel(self, title: str, patience: float = 0) -> None:
         if task := self.running.get(title):

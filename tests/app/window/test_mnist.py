@@ -45,3 +45,18 @@ def test_cancel_works_while_the_server_is_silent(user, serve, project, shared):
     gate.set()
     wait_until(lambda: not any(thread.name == "Getting full MNIST" for thread in threading.enumerate()))
     assert sorted((project / "data").iterdir()) == before and not user.window.isWindowModified()
+
+
+@pytest.mark.parametrize("keys", ["Ctrl+Q", "Ctrl+Shift+S"])
+def test_leaving_asks_before_it_stops_a_download(user, serve, tmp_path, keys):
+    serve(tmp_path, gate := threading.Event())
+    user.push("Get full MNIST")
+    place = [tmp_path / "copy"] * (keys != "Ctrl+Q")
+    with user.answering(*place, "Cancel") as said:
+        user.press(keys)
+    assert "Getting full MNIST" in said[-1] and user.window.isVisible() and user.window.tasks.running
+    with user.answering(*place, lambda dialog: (user.push("Stop it", dialog), gate.set())):
+        user.press(keys)
+    assert (
+        not user.window.tasks.running and (user.window.isVisible(), (tmp_path / "copy").exists()) == (bool(place),) * 2
+    )
