@@ -70,7 +70,7 @@ class Recovery(QObject):
 
     def _restore(self, path: Path) -> None:
         try:
-            kept = read_json(path, FORMAT, "autosave file")
+            kept = read_json(path, FORMAT, "autosave file", net=str, solver=str, layout=dict)
             net = self.workspace.model.net.with_text(kept["net"])
             arrangement = from_json(kept["layout"], net)
         except BlobwireError as error:

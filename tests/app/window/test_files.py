@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint
 
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
+from tests.canvas.user import node_point
 
 from .user import wait_until
 
@@ -33,7 +34,7 @@ def test_saving_takes_what_is_being_typed_and_changes_one_line(user, project):
 
 
 def test_nodes_that_were_moved_stay_there(user, project, open_window):
-    start = user.view.node_point(user.layer("pool1"))
+    start = node_point(user.view, user.layer("pool1"))
     user.drag(user.view.viewport(), start, start + QPoint(-150, 0))
     moved = user.model.positions_json()
     assert user.window.isWindowModified()
@@ -80,7 +81,7 @@ def test_a_bare_prototxt_is_laid_out_and_saved_with_no_litter(user, tmp_path):
     (path := folder / "deploy.prototxt").write_bytes(text)
     with user.answering(path):
         user.press("Ctrl+O")
-    assert user.view.node_point(user.layer("in")).y() < user.view.node_point(user.layer("relu")).y()
+    assert node_point(user.view, user.layer("in")).y() < node_point(user.view, user.layer("relu")).y()
     user.select("relu")
     user.fill("name", "gate")
     user.press("Ctrl+S")
@@ -236,3 +237,14 @@ def test_an_interrupted_window_offers_its_edits_next_time(user, open_window, pro
     again = open_window(project)
     again.push("Restore them")
     assert "num_output: 7" in again.model.net.text
+
+
+@pytest.mark.parametrize("content", [{}, {"net": "", "solver": 3, "layout": {}}])
+def test_an_incomplete_autosave_is_called_damaged(user, open_window, project, content):
+    edit(user)
+    user.window.interrupt()
+    for path in user_folder().glob("recovery/[!.]*.json"):
+        path.write_text(json.dumps({"format": 1, **content}))
+    again = open_window(project)
+    again.push("Restore them")
+    assert "is damaged" in again.notices and not again.window.isWindowModified()
