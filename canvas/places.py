@@ -1,6 +1,6 @@
 """Where things are on the canvas, and what lies at a point."""
 
-from PySide6.QtCore import QLineF, QPoint, QPointF
+from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QCursor
 
 from .diagram import Wire
@@ -20,16 +20,7 @@ def corner_for(centre: QPointF) -> Point:
 
 
 class Places(Viewport):
-    """A QPoint is a pixel of the viewport, and a QPointF is in the scene."""
-
-    def node_point(self, layer: int) -> QPoint:
-        return self.mapFromScene(self.diagram_scene.extent([layer]).center())
-
-    def top_point(self, port: Port) -> QPoint:
-        return self.mapFromScene(self.port_in_scene(port, True))
-
-    def bottom_point(self, port: Port) -> QPoint:
-        return self.mapFromScene(self.port_in_scene(port, False))
+    """Points are in the scene, not pixels of the viewport."""
 
     def port_in_scene(self, port: Port, is_top: bool) -> QPointF:
         item = self.diagram_scene.nodes[self.diagram_scene.diagram.node_of[port.layer]]

@@ -7,8 +7,8 @@ from functools import partial
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QIcon
 
-from ..engine.layer import Family, Layer
-from ..engine.layers import layer_types
+from ..engine.layer import Family
+from ..engine.layers import common_first
 from .geometry import Direction
 from .graph import Link, Port, layer_class
 from .icons import colored_icon
@@ -16,9 +16,6 @@ from .overlays import Choice, Picker
 from .places import corner_for
 from .theme import FAMILY_ICONS
 from .view import NetView
-
-# Among equal matches, the layers that people reach for most come first.
-_COMMON = ("Convolution", "Pooling", "ReLU", "InnerProduct", "Data", "SoftmaxWithLoss", "Accuracy", "Dropout")
 
 
 class Prompts:
@@ -154,12 +151,9 @@ class Prompts:
         reads: bool = False,
         makes: bool = False,
     ) -> None:
-        def order(kind: type[Layer]) -> tuple[int, str]:
-            return _COMMON.index(kind.type_name) if kind.type_name in _COMMON else len(_COMMON), kind.type_name
-
         choices = [
             Choice(kind.type_name, "", self._icon(kind.family), partial(add, kind.type_name))
-            for kind in sorted(layer_types().values(), key=order)
+            for kind in common_first()
             if (kind.bottoms.names or not reads) and (kind.tops.names or not makes)
         ]
         self.picker.choose(title, choices, at, text)

@@ -10,12 +10,10 @@ from ...canvas.mime import layer_mime
 from ...canvas.model import EditorModel
 from ...canvas.theme import FAMILY_ICONS
 from ...engine.layer import Family, Layer
-from ...engine.layers import layer_types
+from ...engine.layers import COMMON_TYPES, common_first, layer_types
 from ..widgets.appearance import icon, theme
 from ..widgets.panel import Panel, hint, show_either
 from ..widgets.parts import column, is_undo_key, tooltip
-
-_COMMON = ("Data", "Convolution", "Pooling", "InnerProduct", "ReLU", "Dropout", "SoftmaxWithLoss", "Accuracy")
 
 
 class Palette(Panel):
@@ -40,7 +38,7 @@ class Palette(Panel):
 
     def refresh(self) -> None:
         kinds, query = layer_types(), self.search.text().strip().lower()
-        ordered = [kinds[name] for name in dict.fromkeys([*_COMMON, *sorted(kinds)])]
+        ordered = common_first()
         self.list.clear()
         if query:
             ranks = {kind: rank for kind in ordered if (rank := _rank(kind, query)) is not None}
@@ -48,7 +46,7 @@ class Palette(Panel):
                 self._list(kind)
             self.list.setCurrentRow(0)
         else:
-            sections = {"Common": [kinds[name] for name in _COMMON]}
+            sections = {"Common": [kinds[name] for name in COMMON_TYPES]}
             sections |= {family.value: [kind for kind in ordered if kind.family is family] for family in Family}
             for title, members in sections.items():
                 if members:

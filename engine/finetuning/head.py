@@ -1,18 +1,19 @@
 """Giving a trained net new classes, and choosing which of its layers go on learning."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...proto.errors import BlobwireError
 from ...proto.messages import LayerParameter, NetStateRule
 from ...proto.net_document import NetDocument
-from ..analysis import analyse
+from ..analysis import Analysis, analyse
 from ..checks.across_layers import more_outputs
 from ..checks.wiring import unused_name
 from ..fillers import fills_with_zeros
 from ..layers import layer_types
 from ..layers.labelled import LabelledLayer
 from ..recognition.deploy import is_loss
+from ..reports import Top
 from ..state import net_state
 
 _FILLED = ("InnerProduct", "Convolution", "Deconvolution")
@@ -20,19 +21,36 @@ Change = tuple[int, tuple, Any]
 
 
 def find_heads(net: NetDocument) -> list[int]:
-    """The layers that compute the classes' scores. A net with side classifiers has several."""
+    if not (heads := heads_of(net)):
+        raise BlobwireError("The net has no head: it does not end in an InnerProduct or a Convolution layer.")
+    return heads
+
+
+def heads_of(net: NetDocument, labels: Sequence[str] | None = None) -> list[int]:
+    """The layers that compute the classes' scores. A net with side classifiers has several.
+
+    With `labels`, only those that are scored against one of these blobs.
+    """
     heads: dict[int, None] = {}
     for phase in ("TRAIN", "TEST"):
         analysis = analyse(net.message.layer, net_state(net.message, phase), lambda layer: None)
-        readers = [report for report in analysis.layers.values() if isinstance(report.layer, LabelledLayer)]
-        readers = [each for each in readers if each.spec.bottom[1:2] == readers[-1].spec.bottom[1:2]]
-        readers = readers or [report for report in analysis.layers.values() if report.spec.type == "Softmax"][-1:]
-        for scores in [each.sources[0] for each in readers if each.sources] or [*analysis.latest.values()][-1:]:
+        for scores in _scores(analysis, labels):
             fix = scores and more_outputs(analysis, scores, 1)
             heads |= {net.layers[edit.index or 0].id: None for edit in (fix.edits if fix else ())}
-    if not heads:
-        raise BlobwireError("The net has no head: it does not end in an InnerProduct or a Convolution layer.")
     return list(heads)
+
+
+def _scores(analysis: Analysis, labels: Sequence[str] | None) -> Sequence[Top | None]:
+    readers = [report for report in analysis.layers.values() if isinstance(report.layer, LabelledLayer)]
+    if labels is not None:
+        return [each.sources[0] for each in readers if set(each.spec.bottom[1:2]).intersection(labels)]
+    readers = [each for each in readers if each.spec.bottom[1:2] == readers[-1].spec.bottom[1:2]]
+    readers = readers or [report for report in analysis.layers.values() if report.spec.type == "Softmax"][-1:]
+    return [each.sources[0] for each in readers if each.sources] or [*analysis.latest.values()][-1:]
+
+
+def with_outputs(net: NetDocument, heads: Sequence[int], count: int) -> NetDocument:
+    return net.set_in_layers((head, (_block(net.layer(head)), "num_output"), count) for head in heads)
 
 
 def outputs_of(layer: LayerParameter) -> int:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from ..layer import Layer
 
 _LayerClass = TypeVar("_LayerClass", bound=type[Layer])
+COMMON_TYPES = ("Data", "Convolution", "Pooling", "InnerProduct", "ReLU", "Dropout", "SoftmaxWithLoss", "Accuracy")
 _registered: dict[str, type[Layer]] = {}
 
 
@@ -22,3 +23,9 @@ def layer_types() -> dict[str, type[Layer]]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     return _registered
+
+
+def common_first() -> list[type[Layer]]:
+    """Every layer class: those that people reach for most, and then the others by name."""
+    kinds = layer_types()
+    return [kinds[name] for name in dict.fromkeys([*COMMON_TYPES, *sorted(kinds)])]

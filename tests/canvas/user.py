@@ -17,6 +17,14 @@ def wires(graph):
     return {f"{names[a]}.{top}>{names[b]}.{bottom}" for (a, top), (b, bottom) in graph.links}
 
 
+def node_point(view, layer):
+    return view.mapFromScene(view.diagram_scene.extent([layer]).center())
+
+
+def port_point(view, layer, position, is_top):
+    return view.mapFromScene(view.port_in_scene(Port(layer, position), is_top))
+
+
 class User:
     def __init__(self, editor, qtbot):
         self.editor, self.model, self.view, self.qtbot = editor, editor.model, editor.view, qtbot
@@ -32,13 +40,13 @@ class User:
         return self.scene.nodes[self.id(name)].node
 
     def body(self, name):
-        return self.view.node_point(self.id(name)) + QPoint(round(40 * self.view.zoom), 0)
+        return node_point(self.view, self.id(name)) + QPoint(round(40 * self.view.zoom), 0)
 
     def top(self, name, position=0):
-        return self.view.top_point(Port(self.id(name), position))
+        return port_point(self.view, self.id(name), position, True)
 
     def bottom(self, name, position=0):
-        return self.view.bottom_point(Port(self.id(name), position))
+        return port_point(self.view, self.id(name), position, False)
 
     def between(self, maker, reader):
         return (self.top(maker) + self.bottom(reader)) / 2

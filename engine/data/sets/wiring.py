@@ -8,12 +8,9 @@ from ....proto.document import SolverDocument
 from ....proto.legacy_text import upgraded_document
 from ....proto.messages import TEST, TRAIN, LayerParameter, NetStateRule
 from ....proto.net_document import DocumentLayer, NetDocument
-from ...analysis import analyse
-from ...checks.across_layers import more_outputs
-from ...finetuning.head import with_loss
+from ...finetuning.head import heads_of, outputs_of, with_loss, with_outputs
 from ...layer import Family
 from ...layers import layer_types
-from ...layers.labelled import LabelledLayer
 from ...state import is_included, net_state
 from .data_set import DataSet, PartName, data_set_of
 
@@ -131,11 +128,11 @@ def _offers(net: NetDocument, solver: SolverDocument, data_set: DataSet) -> Iter
     """For a net that is connected already."""
     train, test = (data_layers(net, phase)[0] for phase in (TRAIN, TEST))
     classes = len(data_set.classes)
-    if heads := _heads(net, train.message, classes):
-        names = ", ".join(net.layer(layer_id).name for layer_id, _, _ in heads)
+    if heads := [head for head in heads_of(net, train.message.top[1:2]) if outputs_of(net.layer(head)) != classes]:
+        names = ", ".join(net.layer(head).name for head in heads)
         yield Offer(
             f"Give {names} {classes} outputs, one for each class",
-            lambda net, solver: (net.set_in_layers(heads), solver),
+            lambda net, solver: (with_outputs(net, heads, classes), solver),
         )
     means = [
         (layer.id, "transform_param.mean_file", data_set.mean_file)
@@ -145,21 +142,6 @@ def _offers(net: NetDocument, solver: SolverDocument, data_set: DataSet) -> Iter
     if means and not data_set.holds_digits:  # their background is 0 already
         yield Offer("Subtract the mean of the training samples", lambda net, solver: (net.set_in_layers(means), solver))
     yield from _testing(test, solver, data_set.count("test"), train.message.data_param.batch_size)
-
-
-def _heads(net: NetDocument, source: LayerParameter, classes: int) -> list[tuple[int, tuple, int]]:
-    """The changes that give each classifier of these labels its number of outputs."""
-    changes = {}
-    for phase in (TRAIN, TEST):
-        analysis = analyse(net.message.layer, net_state(net.message, phase), lambda layer: None)
-        for report in analysis.layers.values():
-            is_classifier = isinstance(report.layer, LabelledLayer) and report.spec.bottom[1:2] == source.top[1:2]
-            fix = more_outputs(analysis, report.sources[0], classes) if is_classifier and report.sources[0] else None
-            for edit in fix.edits if fix else ():
-                head = net.layers[edit.index or 0]
-                if getattr(head.message, str(edit.field[0])).num_output != classes:
-                    changes[head.id] = head.id, edit.field, classes
-    return list(changes.values())
 
 
 def _testing(test: DocumentLayer, solver: SolverDocument, count: int, training_batch: int) -> Iterator[Offer]:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from blobwire.app.window.folder_dialog import FolderDialog
 from blobwire.canvas.mime import layer_mime
 from blobwire.engine.layers import layer_types
+from tests.canvas.user import node_point
 
 from .user import DIGITS, LEFT, PLAIN, menu_actions, settle
 
@@ -100,7 +101,7 @@ class Monkey:
     def _canvas_point(self):
         canvas, nodes = self.user.view.viewport(), list(self.user.view.diagram_scene.diagram.node_of)
         if nodes and self.chance.random() < 0.8:
-            point = self.user.view.node_point(self.chance.choice(nodes))
+            point = node_point(self.user.view, self.chance.choice(nodes))
             if canvas.rect().contains(point):
                 return point
         return self._point(canvas)

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit
 
 from blobwire.app.training.threads import Job
-from blobwire.canvas.graph import Port
+from tests.canvas.user import node_point, port_point
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 DIGITS = {  # on a pad of 100 x 100
@@ -138,10 +138,10 @@ class User:
         return self.model.selection[0]
 
     def select(self, name, modifiers=PLAIN):
-        self.click(self.view.viewport(), self.view.node_point(self.layer(name)), modifiers=modifiers)
+        self.click(self.view.viewport(), node_point(self.view, self.layer(name)), modifiers=modifiers)
 
     def wire(self, maker, reader, top=0, bottom=0):
-        ends = self.view.top_point(Port(maker, top)), self.view.bottom_point(Port(reader, bottom))
+        ends = port_point(self.view, maker, top, True), port_point(self.view, reader, bottom, False)
         self.drag(self.view.viewport(), *ends)
 
     def control(self, *path):
