@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,6 +12,7 @@ from ..proto.errors import BlobwireError
 
 _FLAG = re.compile(r"(?:--?|[–—])([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)  # web pages turn -- into a dash
 _TRUTHS = dict.fromkeys(("1", "t", "true", "y", "yes"), True) | dict.fromkeys(("0", "f", "false", "n", "no"), False)
+_LARGEST_FLOAT32 = 3.4e38
 _GLOG_SWITCHES = ("logtostderr", "alsologtostderr", "colorlogtostderr", "log_prefix")
 _GLOG_SETTINGS = ("v", "vmodule", "stderrthreshold", "logbuflevel", "logbufsecs", "max_log_size")
 
@@ -71,6 +73,14 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def finite(text: str) -> float:
+    """As a float32, which is what nets compute with."""
+    with suppress(ValueError):
+        if abs(number := float(text)) <= _LARGEST_FLOAT32:
+            return number
+    raise argparse.ArgumentTypeError(f"{text!r} is not a finite number")
 
 
 def comma_list(text: str) -> list[str]:

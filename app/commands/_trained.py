@@ -1,5 +1,6 @@
 """The flags that name a trained net, its classes and its preprocessing."""
 
+import math
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ...engine.project import open_project
 from ...engine.runs.run import latest_weights
 from ...proto.errors import BlobwireError
 from ...proto.messages import TransformationParameter
-from ..flags import FlagParser
+from ..flags import FlagParser, finite
 
 
 def add_model_flags(parser: FlagParser) -> None:
@@ -21,7 +22,7 @@ def add_model_flags(parser: FlagParser) -> None:
 def add_trained_flags(parser: FlagParser) -> None:
     add_model_flags(parser)
     parser.add_argument("--mean", help="a .binaryproto or .npy file, or B,G,R values, in place of the net's own")
-    parser.add_argument("--scale", type=float, help="the factor for pixels of 0 to 255, in place of the net's own")
+    parser.add_argument("--scale", type=finite, help="the factor for pixels of 0 to 255, in place of the net's own")
 
 
 def model_and_weights(options: Namespace) -> tuple[Path, Path]:
@@ -49,4 +50,6 @@ def given_transform(options: Namespace) -> TransformationParameter:
             changes.mean_value.extend([float(value) for value in options.mean.split(",")])
         except ValueError:
             changes.mean_file = str(path.absolute()) if (path := Path(options.mean)).exists() else options.mean
+    if not all(map(math.isfinite, changes.mean_value)):
+        raise BlobwireError(f"--mean {options.mean} has a value that is not a finite number.")
     return changes

@@ -46,3 +46,9 @@ def test_a_wrong_mean_is_blamed_itself(classify, tmp_path, name, cause):
     np.save("last.npy", np.ones((9, 9, 3)))
     message = classify(dense("x", "y"), "--mean", name, status=1).err
     assert cause in message and "trained" not in message
+
+
+@pytest.mark.parametrize("flag", ["--scale=nan", "--scale=-inf", "--scale=1e39", "--mean=1,nan,3"])
+def test_a_number_that_is_not_finite_is_blamed_itself(classify, flag):
+    message = classify(dense("x", "y"), flag, status=1).err
+    assert flag.partition("=")[0] in message and "not a finite number" in message
