@@ -12,6 +12,7 @@ from ...engine.progress import Cancelled, Progress
 from ..training.threads import Job, Worker
 from ..widgets.notices import Choices, Notices
 
+_BUSY = "busy"
 _REPORT_SECONDS = 0.1
 _PATIENCE_SECONDS = 3  # for a cancelled task to clean up; a silent server could hold it for much longer
 
@@ -54,7 +55,10 @@ class Tasks(QObject):
         makes no files, so it may be cancelled without a question.
         """
         if title in self.running:
+            text = f"“{title}” is in progress already. Let it finish or cancel it, and then try again."
+            self.notices.tell(_BUSY, text, severity="warning")
             return
+        self.notices.dismiss(_BUSY)
         task = self.running[title] = _Task(title, worker or Worker(self, title), worker is None, only_reads)
         self.notices.dismiss(title)
         self._show(task, "", 0, 0)

@@ -60,3 +60,11 @@ def test_leaving_asks_before_it_stops_a_download(user, serve, tmp_path, keys):
     assert (
         not user.window.tasks.running and (user.window.isVisible(), (tmp_path / "copy").exists()) == (bool(place),) * 2
     )
+
+
+def test_a_second_download_says_that_the_first_is_in_progress(user, serve, tmp_path):
+    serve(tmp_path, gate := threading.Event())
+    user.push("Get full MNIST")
+    user.push("Get full MNIST")
+    gate.set()
+    assert "“Getting full MNIST” is in progress already" in user.notices
