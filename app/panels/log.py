@@ -22,6 +22,15 @@ class LogPanel(Panel):
         self._hint = hint("Press Train (F5). The log appears here, and is also saved in the run's folder.")
         self.setLayout(column(self._hint, self.view))
         self.setFocusProxy(self.view)
+        self._end = 0
+        self.view.verticalScrollBar().rangeChanged.connect(self._stay_at_end)
+
+    def _stay_at_end(self, start: int, end: int) -> None:
+        """Also when the panel shrinks, unless the user has scrolled back."""
+        bar = self.view.verticalScrollBar()
+        if bar.value() >= self._end:
+            bar.setValue(end)
+        self._end = end
 
     def clear(self) -> None:
         self._unshown.clear()

@@ -46,6 +46,17 @@ def test_pause_snapshot_resume_and_stop(user):
     assert "Optimization stopped early." in window.log.view.toPlainText()
 
 
+def test_the_log_stays_at_its_end_unless_it_is_scrolled_back(user):
+    log, bar = user.window.log, user.window.log.view.verticalScrollBar()
+    log.add(["a line"] * 200)
+    user.press("Ctrl+M", "Ctrl+8", "Ctrl+M")
+    assert bar.value() == bar.maximum() > 0
+    user.press("PgUp")
+    place = bar.value()
+    log.add(["another"])
+    assert bar.value() == place < bar.maximum()
+
+
 def test_edits_during_a_run_do_not_reach_it(user):
     user.start_training()
     user.select("ip1")
