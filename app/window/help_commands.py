@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _GESTURES = {
     "Add a layer": "Drag it from the palette, or type its name on the canvas",
     "Insert a layer": "Drop it on a wire",
-    "Wire two layers": "Drag from a top port to a bottom port",
+    "Wire two layers": "Drag from the port under one to the port above the other",
     "Wire to a new layer": "Drop the wire on empty canvas",
     "Select several": "Drag a box, or Ctrl+click",
     "Walk the net": "Arrow keys; with Ctrl they move the selection",

@@ -29,8 +29,16 @@ class Toolbar(QToolBar):
         """It keeps its width as its text changes, so that its neighbours stay where the user is about to click."""
         self.insertWidget(self._gap, button := self._button(action, "primary"))
         button.setText(longest_text)
-        button.setMinimumWidth(button.sizeHint().width())
+        button.setFixedWidth(button.sizeHint().width())
         button.setText(action.iconText())
+
+        def centre() -> None:
+            width = button.fontMetrics().horizontalAdvance
+            spare = width(longest_text) - width(action.iconText())
+            button.setStyleSheet(f"QToolButton {{ padding-left: {8 + spare // 2}px; padding-right: 0; }}")
+
+        action.changed.connect(centre)
+        centre()
 
     def add_menu(self, menu: QMenu, about: str) -> QToolButton:
         """A button that drops the menu down. Its text and icon are the caller's to set."""

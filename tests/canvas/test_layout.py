@@ -125,3 +125,9 @@ def test_side_classifiers_fold_apart_from_the_blocks_beside_them(shared):
     }
     for name in ("loss1", "loss2", "inception_4b", "inception_4e"):
         assert blocks[name] == {name}
+
+
+def test_a_layer_is_described_in_words_before_it_is_wired():
+    net = NetDocument('layer { name: "p" type: "Pooling" top: "p" pooling_param { kernel_size: 2 stride: 2 } }')
+    diagram = laid_out(Graph(net), check_document(net, lambda layer: None), Arrangement(), False)
+    assert [node.summary for node in diagram.nodes.values()] == ["max 2×2, stride 2"]
