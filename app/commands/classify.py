@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ...engine.problems import format_shape
 from ...engine.recognition.classifier import Classifier, Prediction
 from ...engine.recognition.strokes import read_drawings
 from ...engine.results.files import POLL_SECONDS, FileWatch, with_folders_opened
@@ -55,11 +54,7 @@ def _classifier(options: Namespace) -> Classifier:
     model, weights = model_and_weights(options)
     with placing_problems(model):
         classifier = Classifier(model, weights, transform=given_transform(options))
-    if classifier.gives_map:
-        raise BlobwireError(
-            f"The net gives a map of {format_shape(classifier.answer_shape[1:])} for a picture, "
-            "not one score for each class. To see it, use blobwire inspect."
-        )
+    classifier.require_classes("use blobwire inspect")
     if classifier.preprocessing.is_guessed:
         print(
             "Neither the net nor the weights say how pictures were prepared; see --scale and --mean.", file=sys.stderr

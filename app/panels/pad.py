@@ -20,7 +20,7 @@ from ..training.recognizer import Recognizer
 from ..training.threads import Job, Worker
 from ..widgets.images import as_image
 from ..widgets.parts import action, action_button, column, dropped_paths, label, row
-from .pad_answer import PadAnswer
+from .pad_answer import PadAnswer, as_picture
 from .pad_parts import DrawingArea
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
@@ -137,6 +137,8 @@ class PadPanel(QWidget):
         def classify(classifier: Classifier) -> _Answer:
             start = time.perf_counter()
             prediction = question(classifier)
+            if as_picture(prediction) is None:
+                classifier.require_classes()
             return prediction, None if classifier.reads_digits else classifier.names, time.perf_counter() - start
 
         fail = self._if_current(self._fail)

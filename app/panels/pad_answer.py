@@ -41,7 +41,7 @@ class PadAnswer(QStackedWidget):
         self.setCurrentIndex(0)
         self.seen.show_pixels(seen)
         self._caption.setText("net's view" if seen is None else f"{seen.shape[1]} × {seen.shape[0]}")
-        picture = _as_picture(prediction) if prediction and not names else None
+        picture = as_picture(prediction) if prediction and not names else None
         self.redrawn.show_pixels(picture)
         self.redrawn.setHidden(picture is None)
         self.bars.setHidden(picture is not None)
@@ -53,7 +53,7 @@ class PadAnswer(QStackedWidget):
         self.name.setToolTip(tooltip(name))
 
 
-def _as_picture(prediction: Prediction) -> np.ndarray | None:
+def as_picture(prediction: Prediction) -> np.ndarray | None:
     """An autoencoder answers with a value for each pixel."""
     values, seen = prediction.probabilities, prediction.image
     if seen.ndim != 2 or values.size != seen.size:

@@ -51,6 +51,7 @@ class Looker:
         if found.activations is not None:
             activations = _sheet(activation_tiles(found.activations), format_shape(found.activations.shape))
         answer = f"{classifier.names[label] if classifier.names else label} ({probabilities[label]:.0%})"
+        answer = "" if classifier.gives_map else answer
         if kind == OVERLAYS[0]:
             picture = Sheet([as_image(image)], answer)
         elif (heat := found.saliency if kind == OVERLAYS[1] else found.class_map) is not None:

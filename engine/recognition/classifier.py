@@ -78,6 +78,13 @@ class Classifier:
         """Whether its answer has positions, as in segmentation, so that its largest value names no class."""
         return sum(size > 1 for size in self.answer_shape) > 1
 
+    def require_classes(self, how_to_see: str = "look at its last layer in Results") -> None:
+        if self.gives_map:
+            raise BlobwireError(
+                f"The net gives a map of {format_shape(self.answer_shape[1:])} for a picture, "
+                f"not one score for each class. To see it, {how_to_see}."
+            )
+
     @property
     def reads_digits(self) -> bool:
         """Whether it has the input and the ten classes of a net for MNIST."""

@@ -32,6 +32,7 @@ def with_folders_opened(paths: Iterable[Path], progress: Progress = no_progress)
 
 def classify_files(classifier: Classifier, paths: Iterable[Path], progress: Progress = no_progress) -> list[Answer]:
     """A folder stands for all the pictures below it. A file that cannot be read gets an answer that says why."""
+    classifier.require_classes()
     found, answers = list(with_folders_opened(paths, progress)), []
     for done, path in enumerate(found):
         progress(path.name, done, len(found))

@@ -7,9 +7,11 @@ from PIL import Image, ImageDraw, ImageOps
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QImage
 
+from blobwire.engine import Net
 from blobwire.engine.project import create_project, open_project
 from blobwire.engine.runs.trainer import Trainer
 from tests.app.data.steps import import_and_connect
+from tests.engine.layers.nets import convolution, inputs, parse_net
 
 from .user import DIGITS, wait_until
 
@@ -91,3 +93,11 @@ def test_a_broken_picture_is_named_and_the_pad_goes_on(user, tmp_path):
     assert user.answer_on_pad() == "3"
     user.click(user.window.pad.area, button=Qt.MouseButton.RightButton)
     assert user.window.pad.prediction is None and user.window.pad.answer.name.text() == ""
+
+
+def test_a_map_is_not_shown_as_classes(user):
+    definition = parse_net(inputs(x=(1, 1, 28, 28)) + convolution("x", "y"))
+    user.window.recognizer.use(definition, Net(definition), None, "a segmentation net")
+    user.draw(3)
+    wait_until(lambda: "gives a map of" in user.window.pad.answer.trouble.text())
+    assert user.window.pad.prediction is None
