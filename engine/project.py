@@ -14,6 +14,7 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
 from .data.sets.data_set import DATA_FOLDER
+from .data.sets.staging import tidy_up
 from .own_files import read_json, write_json
 from .paths import find_input, user_folder
 from .project_copy import copy_own_files, net_for_copy, solver_for_copy
@@ -47,6 +48,12 @@ class Project:
     @property
     def layout_path(self) -> Path:
         return self.folder / (LAYOUT_FILE if self.net_path.name == NET_FILE else f"{self.net_path.stem}.{LAYOUT_FILE}")
+
+    def tidy_up(self) -> None:
+        """Remove what killed programs left half written."""
+        tidy_up(self.folder)
+        for folder in (self.folder, *self.folder.glob(f"{RUNS_FOLDER}/*/")):
+            files.remove_leftovers(folder)
 
     def read_net(self) -> NetDocument:
         return NetDocument.read(self.net_path)

@@ -1,15 +1,17 @@
 """Reading and writing whole files, with errors that users can act on."""
 
+import functools
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import BlobwireError
+from .owner import abandoned, temporary_name
 
 PathLike = str | os.PathLike[str]
+_UNFINISHED = "tmp"
 
 
 @contextmanager
@@ -19,7 +21,8 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
     The temporary name keeps the suffix, for writers that choose a format by it.
     """
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f"{_temporary_name()}{target.suffix}"
+    _remove_leftovers_once(target.parent)
+    temporary = target.parent / f"{temporary_name(_UNFINISHED)}{target.suffix}"
     try:
         if target.exists() and not (target.is_file() or target.is_dir()):
             raise OSError("it is a device or a pipe, not an ordinary file")  # which must not be replaced
@@ -71,17 +74,33 @@ def new_folder(path: Path) -> Iterator[Path]:
     """Give a temporary folder that takes the name `path` once the block succeeds."""
     refuse_existing(path)
     make_folder(path.parent)
-    temporary = path.with_name(_temporary_name())
-    with reporting(f"write {path}"):
+    remove_leftovers(path.parent)
+    with reporting(f"write {path}"), temporary_folder(path.parent) as temporary:
         try:
-            temporary.mkdir()
             yield temporary
             temporary.rename(path)
         except BlobwireError as error:  # the user knows nothing of the temporary name
             error.args = (str(error).replace(str(temporary), str(path)), *error.args[1:])
             raise
-        finally:
-            shutil.rmtree(temporary, ignore_errors=True)
+
+
+@contextmanager
+def temporary_folder(parent: Path, kind: str = _UNFINISHED) -> Iterator[Path]:
+    (folder := parent / temporary_name(kind)).mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """The temporary files and folders of programs that were killed while they wrote."""
+    for path in abandoned(folder, _UNFINISHED):
+        with suppress(BlobwireError):
+            delete(path)
+
+
+_remove_leftovers_once = functools.cache(remove_leftovers)  # listing a folder for each of its files would be quadratic
 
 
 def delete(path: Path) -> None:
@@ -125,7 +144,3 @@ def _cause(error: OSError, path: Path) -> str:
 
 def _reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
-
-
-def _temporary_name() -> str:
-    return f".{secrets.token_hex(4)}.tmp"

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from ...engine.project import Project, create_project, default_project, open_project
 from ...engine.templates import TEMPLATES
 from ...proto.errors import BlobwireError
+from ..training.threads import Job
 from ..widgets.dialogs import ask
 from ..widgets.parts import action, add_actions, finish_typing
 from . import disk_watch
@@ -154,6 +155,7 @@ class FileCommands(QObject):
         project = self.workspace.project
         assert project
         remember(project)
+        self.window.background.submit(Job(project.tidy_up))
         if self.workspace.on_disk.net.is_legacy and not self.workspace.model.net.is_legacy:
             text = f"{project.net_path.name} is in an old format of Caffe's, and is shown upgraded."
             self.window.notices.tell("legacy", f"{text} The file stays as it is until you save over it.")

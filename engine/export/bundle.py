@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,13 +60,14 @@ def write_bundle(deployment: Deployment, path: Path, labels: Sequence[str] | Non
 @contextmanager
 def _filling(path: Path) -> Iterator[Path]:
     """A stand-in for a folder that is new or empty, whose files move there once the block succeeds."""
+    files.remove_leftovers(path)
     if not path.is_dir() or any(path.iterdir()):
         with files.new_folder(path) as folder:
             yield folder
         return
-    with files.reporting(f"write to {path}"), tempfile.TemporaryDirectory(prefix=".exporting-", dir=path) as staging:
-        yield Path(staging)
-        for file in list(Path(staging).iterdir()):
+    with files.reporting(f"write to {path}"), files.temporary_folder(path) as staging:
+        yield staging
+        for file in list(staging.iterdir()):
             file.rename(path / file.name)
 
 

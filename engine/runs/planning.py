@@ -9,9 +9,9 @@ from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.files import reporting
 from ...proto.net_document import NetDocument
+from ...proto.owner import this_program
 from ...proto.values import format_float
 from ..checks.solver import check_solver
-from ..owner import this_program
 from ..paths import portable_name
 from ..problems import raise_errors
 from ..snapshots import snapshot_prefix

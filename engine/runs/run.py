@@ -13,8 +13,8 @@ from ...proto import files
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
+from ...proto.owner import is_alive
 from ..own_files import read_json, write_json
-from ..owner import is_alive
 from ..project import NET_FILE, RUNS_FOLDER, SOLVER_FILE
 from ..snapshots import Snapshot, state_beside
 from .metrics import Curves, as_curves, read_records

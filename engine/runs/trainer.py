@@ -12,11 +12,11 @@ from typing import Any, Self
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
+from ...proto.owner import this_program
 from ..buffer import Floats
 from ..iteration import DivergedError
 from ..log import log
 from ..observer import Observer
-from ..owner import this_program
 from ..random_stream import RandomStream
 from ..snapshots import Snapshot, snapshot_prefix
 from ..solver import Solver

@@ -1,26 +1,24 @@
 """A data set is several files. They are made in a hidden folder, so that it appears whole or not at all."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ....proto import files
 from ....proto.errors import BlobwireError
-from ...owner import is_alive, this_program
+from ....proto.owner import abandoned
 from .data_set import DATA_FOLDER, SUFFIX, files_of
 
-_PREFIX = ".importing-"  # and then the numbers that tell which program is at work there
+_KIND = "importing"
 
 
 @contextmanager
 def staging(folder: Path, name: str) -> Iterator[Path]:
     """A stand-in for the project's folder, whose data set moves into the real one once the block succeeds."""
-    prefix = _PREFIX + "".join(f"{number:.0f}-" for number in this_program().values())
     data = folder / DATA_FOLDER
-    with files.reporting(f"write to {data}"), tempfile.TemporaryDirectory(prefix=prefix, dir=data) as temporary:
-        files.make_folder((stand_in := Path(temporary)) / DATA_FOLDER)
+    with files.reporting(f"write to {data}"), files.temporary_folder(data, _KIND) as stand_in:
+        files.make_folder(stand_in / DATA_FOLDER)
         yield stand_in
         _move_in(stand_in, folder, name)
 
@@ -35,14 +33,13 @@ def _move_in(stand_in: Path, folder: Path, name: str) -> None:
 
 def tidy_up(folder: Path) -> None:
     """After imports whose program was killed: one that was moving in is completed, and the others are removed."""
-    for stand_in in (folder / DATA_FOLDER).glob(f"{_PREFIX}*"):
-        with suppress(OSError, ValueError):
-            owner = dict(zip(this_program(), map(int, stand_in.name.split("-")[1:]), strict=False))
-            if not is_alive(owner, stand_in.rglob("*")):
-                with suppress(BlobwireError):
-                    for finished in (stand_in / DATA_FOLDER).glob(f"*{SUFFIX}"):
-                        _move_in(stand_in, folder, finished.name.removesuffix(SUFFIX))
-                shutil.rmtree(stand_in)
+    files.remove_leftovers(folder / DATA_FOLDER)
+    for stand_in in abandoned(folder / DATA_FOLDER, _KIND):
+        with suppress(OSError):
+            with suppress(BlobwireError):
+                for finished in (stand_in / DATA_FOLDER).glob(f"*{SUFFIX}"):
+                    _move_in(stand_in, folder, finished.name.removesuffix(SUFFIX))
+            shutil.rmtree(stand_in)
 
 
 def has_data_set(folder: Path, name: str) -> bool:

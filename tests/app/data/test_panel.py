@@ -113,7 +113,7 @@ def test_a_cancelled_import_leaves_nothing(user, project, tmp_path, monkeypatch)
     monkeypatch.setattr(source, "read_image_file", lambda *arguments: gate.wait(60) and read(*arguments))  # a slow disk
     monkeypatch.setattr("os.cpu_count", lambda: 1)
     user.push("Import", dialog)
-    wait_until(lambda: list(project.glob("data/.importing*/data/*")))
+    wait_until(lambda: list(project.glob("data/.*.importing/data/*")))
     assert "Importing colours" in user.notices
     user.push("Cancel")
     gate.set()

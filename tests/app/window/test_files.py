@@ -10,6 +10,7 @@ from PySide6.QtCore import QPoint
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
 from tests.canvas.user import node_point
+from tests.proto.test_leftovers import kill_a_writer
 
 from .user import wait_until
 
@@ -248,3 +249,9 @@ def test_an_incomplete_autosave_is_called_damaged(user, open_window, project, co
     again = open_window(project)
     again.push("Restore them")
     assert "is damaged" in again.notices and not again.window.isWindowModified()
+
+
+def test_opening_a_project_removes_what_killed_programs_left(open_window, project):
+    left = [path for name in (".", "data", "runs/1") for path in kill_a_writer(project / name)]
+    open_window(project)
+    wait_until(lambda: not any(path.exists() for path in left), 30)
