@@ -1,6 +1,10 @@
 """LMDB databases, in the format that Caffe reads."""
 
+import functools
 import os
+import signal
+import subprocess
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +16,13 @@ import lmdb
 import lmdb.verify
 
 from ...proto.errors import BlobwireError
+from ...proto.files import stamp
+from . import probing
 
 DATA_FILE = "data.mdb"
 _DAMAGED = "it is cut short or damaged"
+_MOST_VERIFIED_BYTES = 64 << 20
+_CRASHES = [each for each in signal.Signals if each.name in ("SIGBUS", "SIGSEGV", "SIGABRT")]
 
 # The library refuses to open a database twice in one process, so its readers share one environment.
 _environments: dict[tuple[int, int], lmdb.Environment] = {}
@@ -105,7 +113,21 @@ def _open(path: Path, size: int) -> lmdb.Environment:
     environment = lmdb.open(os.fsencode(path), readonly=True, lock=False, create=False)
     # Reading past the end of a truncated file kills the process. A sound file can also be short, after deletions.
     needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
-    if size < needed and lmdb.verify.verify(str(path)):
+    is_cut = size < needed and lmdb.verify.verify(str(path))
+    if is_cut or _kills_its_reader(path, environment.stat()["entries"], stamp(path / DATA_FILE)):
         environment.close()
         raise lmdb.CorruptedError(DATA_FILE)
     return environment
+
+
+@functools.lru_cache(maxsize=256)
+def _kills_its_reader(path: Path, records: int, version: object) -> bool:
+    """Scrambled pages can. Verifying is slow for a large database, and also objects to faults that harm no reader.
+
+    So unless a small one passes, another process reads first what a probe will read.
+    """
+    is_small = records <= 2 * probing.PROBED_RECORDS and (path / DATA_FILE).stat().st_size <= _MOST_VERIFIED_BYTES
+    if is_small and not lmdb.verify.verify(str(path)):
+        return False
+    trial = subprocess.run([sys.executable, "-P", probing.__file__, path], capture_output=True, check=False)
+    return -trial.returncode in _CRASHES

@@ -15,16 +15,13 @@ from ..data.database import backend_of, open_database
 from ..data.datums import RecordError, Samples, parse_datum, read_samples
 from ..data.images import Colour
 from ..data.mnist import FULL, STARTER
+from ..data.probing import PROBED_RECORDS, probed
 from ..data.read_ahead import GULP_BYTES
 from ..layer import DataFacts, Ports
 from ..problems import Fix, LayerError, Problem, Severity, setting_fix
 from . import register
 from .image_layer import ImageLayer
 from .streaming import Batch
-
-# Probing looks at the labels at both ends of a database, which covers one that is sorted by class.
-PROBED_RECORDS = 5000
-PROBED_BYTES = 8 << 20
 
 
 @register
@@ -81,8 +78,8 @@ class Data(ImageLayer):
             message = f"backend is {given}, but the database {source} is {backend}."
             raise LayerError(message, self.field("backend"), self._backend_fix(backend))
         with open_database(source) as database:
-            count, first = database.count(), _probed(database.values(), PROBED_RECORDS)
-            last = _probed(database.values(backwards=True), min(count - len(first), PROBED_RECORDS))
+            count, first = database.count(), probed(database.values())
+            last = probed(database.values(backwards=True), min(count - len(first), PROBED_RECORDS))
         if not first:
             raise BlobwireError(f"The database {source} is empty.")
         samples, _ = self._read(source, first[:1], [0])
@@ -133,12 +130,3 @@ class Data(ImageLayer):
 
     def sample_name(self, number: int) -> str:
         return f"Record {number} of {self.settings.source}"
-
-
-def _probed(values: Iterator[bytes], most: int) -> list[bytes]:
-    taken, size = [], 0
-    for value in islice(values, max(most, 0)):
-        taken.append(value)
-        if (size := size + len(value)) > PROBED_BYTES:
-            break
-    return taken

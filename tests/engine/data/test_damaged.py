@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from blobwire.engine.data.database import open_database, write_database
 from blobwire.engine.data.hdf5_files import open_datasets
 from blobwire.engine.data.images import read_image, read_picture
 from blobwire.engine.data.mean import mean_image, write_mean
@@ -114,3 +115,14 @@ def test_an_idx_file_that_promises_too_much_is_refused_unpacked_no_further(tmp_p
     (path := tmp_path / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(head + bytes(1000)))
     with pytest.raises(BlobwireError, match="more than the limit of 1024 MB"):
         scan(path)
+
+
+@pytest.mark.parametrize("count", [200, 12_000])
+def test_a_record_that_points_outside_its_database_is_refused(tmp_path, count):
+    write_database(tmp_path / "db", ((b"key%08d" % number, b"value") for number in range(count)))
+    data = bytearray((file := tmp_path / "db/data.mdb").read_bytes())
+    node = data.index(b"key%08d" % (count - 1)) - 8
+    data[node : node + 4] = struct.pack("<I", len(data))  # the size of its value
+    file.write_bytes(data)
+    with pytest.raises(BlobwireError, match="damaged"), open_database(tmp_path / "db") as database:
+        list(database.values())
