@@ -1,6 +1,7 @@
 """Each layer type beside Caffe, forward and backward: python -m tests.benchmarks.layers [TYPE...]"""
 
 import functools
+import gc
 import os
 import re
 import statistics
@@ -19,6 +20,7 @@ from tests.conftest import CAFFE_BIN
 from tests.engine.layers.nets import parse_net
 
 SECONDS = 0.025
+READING_SECONDS = 0.4  # readers are judged by the mean, which one pause of a few milliseconds would decide otherwise
 COPIES = {"small": 8, "large": 1}  # side by side in a net, since calling a net costs as much as a small layer
 
 
@@ -35,42 +37,45 @@ def seconds_in_caffe(text, feed, backward, least, seconds):
     net.forward()
     for name in net.outputs:
         net.blobs[name].diff[...] = 1
-    last, times = len(net.layers) - 1, []
-    while len(times) < least or sum(times[1:]) < seconds:
+    last, times, end = len(net.layers) - 1, [], float("inf")
+    while len(times) < least or time.perf_counter() < end:
         start = time.perf_counter()
         net._forward(0, last)
         if backward:
             net.clear_param_diffs()
             net._backward(last, 0)
         times.append(time.perf_counter() - start)
+        end = min(end, time.perf_counter() + seconds)
     return times
 
 
-def seconds_here(text, feed, least, folder):
+def seconds_here(text, feed, least, seconds, folder):
     with Net(parse_net(text), "TRAIN", folder=folder) as net:
         for name, values in feed.items():
             net.blobs[name].data_buffer.write(values)
         net.forward()
         for name in net.outputs:
             net.blobs[name].diff_buffer.write(1)
-        times = []
-        while len(times) < least or sum(times[1:]) < SECONDS:
+        gc.collect()  # or loading the kernels would be paid for in a timed pass
+        times, end = [], float("inf")
+        while len(times) < least or time.perf_counter() < end:
             start = time.perf_counter()
             time_pass(net)
             times.append(time.perf_counter() - start)
+            end = min(end, time.perf_counter() + seconds)
     return times
 
 
 def contest(oracles, folder, text, feed, backward, copies=1):
     """Our time and Caffe's best. A data layer is timed once the batches that it read ahead are used up."""
     reads = parse_net(text).layer[0].type.endswith("Data")
-    least = 16 if reads else 4
+    least, seconds = (16, READING_SECONDS) if reads else (4, SECONDS)
 
     def typical(times):
-        return statistics.mean(times[6:]) if reads else statistics.median(times[1:]) / copies
+        return statistics.mean(times[len(times) // 3 :]) if reads else statistics.median(times[1:]) / copies
 
-    theirs = (oracle.call(seconds_in_caffe, text, feed, backward, least, SECONDS, folder=folder) for oracle in oracles)
-    return typical(seconds_here(text, feed, least, folder)), min(map(typical, theirs))
+    theirs = (oracle.call(seconds_in_caffe, text, feed, backward, least, seconds, folder=folder) for oracle in oracles)
+    return typical(seconds_here(text, feed, least, seconds, folder)), min(map(typical, theirs))
 
 
 def works(folder, size, copies):
