@@ -15,7 +15,6 @@ _KEY_WORDS = 624
 class RandomStream:
     def __init__(self, seed: int | None = None) -> None:
         self._bits = np.random.MT19937()
-        self._generator = np.random.Generator(self._bits)
         self.seed(secrets.randbits(32) if seed is None else seed)
 
     def seed(self, seed: int) -> None:
@@ -24,7 +23,7 @@ class RandomStream:
 
     def words(self, count: int) -> NDArray[np.uint32]:
         if count < _MANY:
-            return self._generator.integers(2**32, size=count, dtype=np.uint32)
+            return self._bits.random_raw(count).astype(np.uint32)
         from .twister import draw_words  # it needs numba, which checking a net must not load
 
         return draw_words(self._bits, count)

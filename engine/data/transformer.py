@@ -88,7 +88,7 @@ class Transformer:
                 self._whole_mean = np.ascontiguousarray(np.broadcast_to(stored.mean, samples.shape[1:]), np.float32)
             crop_bytes(out, samples, self._whole_mean, np.array(self.scale), stored.crops)
         else:
-            crops = self._crops(np.array([sample.shape[1:] for sample in samples]), random).tolist()
+            crops = self._crops(len(samples), np.array([sample.shape[1:] for sample in samples]), random).tolist()
             for sample, target, (row, column, mirror) in zip(samples, out, crops, strict=True):
                 self._place(sample, target, self._window(row, column), mirror=mirror)
 
@@ -99,19 +99,20 @@ class Transformer:
     def for_kernel(self, samples: np.ndarray, random: RandomStream | None) -> StoredImages:
         """What a kernel needs to do the same as `apply`."""
         mean = self.mean_values if self.mean_image is None else self.mean_image
-        crops = self._crops(np.full((len(samples), 2), samples.shape[2:]), random)
+        crops = self._crops(len(samples), np.array(samples.shape[2:]), random)
         return StoredImages(samples, crops, mean if mean.size else np.zeros(1, np.float32), float(self.scale))
 
-    def _crops(self, sizes: np.ndarray, random: RandomStream | None) -> np.ndarray:
-        """For each height and width: the first row, the first column, and 1 to mirror."""
-        crops, spare = np.zeros((len(sizes), 3), np.int32), sizes - (self.crop or sizes)
-        crops[:, :2] = spare // 2
+    def _crops(self, count: int, sizes: np.ndarray, random: RandomStream | None) -> np.ndarray:
+        """For each sample: the first row, the first column, and 1 to mirror. They may share one height and width."""
+        crops = np.zeros((count, 3), np.int32)
         if random and self.is_random:
-            words = random.words(len(sizes) * (self.mirrors + 2 * self.crops_randomly)).reshape(len(sizes), -1)
-            if self.crops_randomly:
-                crops[:, :2] = words[:, -2:] % (spare + 1)
+            words = random.words(count * (self.mirrors + 2 * self.crops_randomly)).reshape(count, -1)
             if self.mirrors:
-                crops[:, 2] = words[:, 0] % 2
+                crops[:, 2] = words[:, 0] & 1
+        if random and self.crops_randomly:
+            crops[:, :2] = words[:, -2:] % (sizes - (self.crop - 1))
+        elif self.crop:
+            crops[:, :2] = (sizes - self.crop) // 2
         return crops
 
     def centre(self, sample: Shape) -> tuple:

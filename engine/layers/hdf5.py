@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -22,6 +22,7 @@ from . import register
 from .streaming import Batch, StreamingLayer
 
 _PROBED_LABELS = 1 << 20
+_UNCOPIED_GULPS = 16  # batches in stored order are only views of a file's arrays, so many are taken at once
 
 
 @dataclass(frozen=True)
@@ -81,20 +82,25 @@ class HDF5Data(StreamingLayer):
     def gulps(self, position: Any) -> Generator[Sequence[Batch]]:
         """The position is the seed of the shuffles, and the number of samples used."""
         (seed, used), size = position, self.whole_batch
-        wanted = size * max(GULP_BYTES // (4 * size * sum(int(np.prod(each)) + 64 for each in self.facts.samples)), 1)
-        parts, held = [], 0
+        room = GULP_BYTES * (1 if self.settings.shuffle else _UNCOPIED_GULPS)
+        wanted = max(room // (4 * size * sum(int(np.prod(each)) + 64 for each in self.facts.samples)), 1)
+        batches = (
+            Batch([self.share.of(array) for array in arrays], [seed, end])
+            for arrays, end in zip(self._whole_batches(seed, used), count(used + size, size), strict=False)
+        )
+        while True:
+            yield list(islice(batches, wanted))
+
+    def _whole_batches(self, seed: int, used: int) -> Iterator[list[np.ndarray]]:
+        parts, missing = [], self.whole_batch
         for arrays, rows in self._files(seed, used):
             while len(rows):
-                taken, rows = rows[: wanted - held], rows[wanted - held :]
+                taken, rows = rows[:missing], rows[missing:]
                 index = taken if self.settings.shuffle else slice(taken[0], taken[-1] + 1)  # which copies nothing
                 parts.append([array[index] for array in arrays])
-                if (held := held + len(taken)) == wanted:
-                    joined = [np.concatenate(each) for each in zip(*parts, strict=True)] if parts[1:] else parts[0]
-                    ends = range(size, wanted + 1, size)
-                    yield [
-                        Batch([self.share.of(a[end - size : end]) for a in joined], [seed, used + end]) for end in ends
-                    ]
-                    parts, held, used = [], 0, used + wanted
+                if not (missing := missing - len(taken)):
+                    yield [np.concatenate(each) for each in zip(*parts, strict=True)] if parts[1:] else parts[0]
+                    parts, missing = [], self.whole_batch
 
     def _files(self, seed: int, used: int) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
         """Endlessly, each file's arrays and the rows to take from them."""
