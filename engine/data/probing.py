@@ -23,5 +23,5 @@ def probed(values: Iterator[bytes], most: int = PROBED_RECORDS) -> list[bytes]:
 
 if __name__ == "__main__":
     with lmdb.open(os.fsencode(sys.argv[1]), readonly=True, lock=False) as environment, environment.begin() as reading:
-        probed(reading.cursor().iternext(keys=False))  # type: ignore[arg-type]
-        probed(reading.cursor().iterprev(keys=False))  # type: ignore[arg-type]
+        probed(reading.cursor().iternext(keys=False))
+        probed(reading.cursor().iterprev(keys=False))

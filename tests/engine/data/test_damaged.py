@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import mmap
 import shutil
 import struct
 import zlib
@@ -121,8 +122,8 @@ def test_an_idx_file_that_promises_too_much_is_refused_unpacked_no_further(tmp_p
 def test_a_record_that_points_outside_its_database_is_refused(tmp_path, count):
     write_database(tmp_path / "db", ((b"key%08d" % number, b"value") for number in range(count)))
     data = bytearray((file := tmp_path / "db/data.mdb").read_bytes())
-    node = data.index(b"key%08d" % (count - 1)) - 8
-    data[node : node + 4] = struct.pack("<I", len(data))  # the size of its value
+    page = data.index(b"key%08d" % (count - 1)) // mmap.PAGESIZE * mmap.PAGESIZE
+    struct.pack_into("<H", data, page + 16, len(data) - page + 64)  # where the page's first record is
     file.write_bytes(data)
     with pytest.raises(BlobwireError, match="damaged"), open_database(tmp_path / "db") as database:
         list(database.values())
