@@ -77,7 +77,7 @@ def _about_bottom(view: NetView, bottom: Port) -> list[str]:
 
 
 def _costs(model: EditorModel, layers: tuple[int, ...]) -> list[str]:
-    reports = [report for layer in layers if (report := model.layer_report(layer))]
+    reports = [report for layer in layers if (report := model.shown_report(layer))]
     parameters = sum(math.prod(parameter.shape) for report in reports for parameter in report.parameters)
     work = sum(report.multiply_adds for report in reports)
     return [counted(count, noun) for count, noun in ((parameters, "parameter"), (work, "multiply-add")) if count]

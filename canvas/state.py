@@ -50,7 +50,7 @@ class EditorState(QObject):
         self.shows_deploy = False  # then `view` is the state that the deploy net is derived from
         self._now = Snapshot(NetDocument(), SolverDocument(), Arrangement())
         self.graph = graph_of(self.net)
-        self.report = self._check()
+        self._check()
         self._burst, self._last_edit = 0, 0.0
 
     @property
@@ -72,9 +72,12 @@ class EditorState(QObject):
     @property
     def shown(self) -> tuple[Graph, Report]:
         """What the canvas draws: the net itself, or the deploy net that it gives."""
-        if self.shows_deploy:
-            return deploy_view(self.graph, self.report, self.facts)
-        return self.graph, self.report
+        return self._deployed if self.shows_deploy and self._deployed else (self.graph, self.report)
+
+    def shown_report(self, layer: int) -> LayerReport | None:
+        """A layer's shapes and costs in the net that the canvas draws."""
+        graph, report = self.shown
+        return report.layer(graph.net.index[layer]) if layer in graph.layers else None
 
     def layer_report(self, layer: int) -> LayerReport | None:
         return self.report.layer(self.net.index[layer])
@@ -147,7 +150,7 @@ class EditorState(QObject):
         if self.graph.net is not snapshot.net:
             self.graph = graph_of(snapshot.net)
         if new_net or new_solver:
-            self.report = self._check()
+            self._check()
         self.select(self.selection)
         if new_net:
             self.net_changed.emit()
@@ -157,11 +160,12 @@ class EditorState(QObject):
             self.report_changed.emit()
         self.changed.emit()
 
-    def _check(self) -> Report:
+    def _check(self) -> None:
         states = None if self.view is None else [self.view]
-        return check_document(self.net, self.facts, states, self.solver if self.solver.text.strip() else None)
+        self.report = check_document(self.net, self.facts, states, self.solver if self.solver.text.strip() else None)
+        self._deployed = deploy_view(self.graph, self.report, self.facts) if self.shows_deploy else None
 
     def _check_again(self) -> None:
-        self.report = self._check()
+        self._check()
         self.report_changed.emit()
         self.changed.emit()

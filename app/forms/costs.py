@@ -64,8 +64,8 @@ class CostTable(QTreeView):
             signal.connect(lambda index: model.select([self.rows.shown[index.row()].layer]))
 
     def fill(self, times: Times) -> None:
-        model = self._editing
-        reports = ((layer, model.report.layer(index)) for index, layer in enumerate(model.net.layers))
+        graph, found = self._editing.shown
+        reports = ((layer, found.layer(index)) for index, layer in enumerate(graph.net.layers))
         self.rows.fill(
             [
                 _Row(layer.id, layer.message.name, (*costs_of([report]), sum(times.get(layer.id, ()))))

@@ -87,13 +87,18 @@ class Inspector(Form):
         self.table.setVisible(not layers and bool(self.model.net.layers))
         self.help.setVisible(bool(layers) or "net" in self.open_folds)
         if not layers:
-            self.table.fill(self.times)
+            self.table.fill(self._shown_times)
         rows = self.rows
         unplaced = [each for each in self.problems() if not any(is_about(each, path) for path in rows)][:3]
         self.trouble.show_problems(unplaced)
 
+    @property
+    def _shown_times(self) -> Times:
+        """The deploy net, with its batch of one, is not what Profile measured."""
+        return {} if self.model.shows_deploy else self.times
+
     def _costs(self) -> str:
-        reports = [report for layer in self.model.selection if (report := self.model.layer_report(layer))]
+        reports = [report for layer in self.model.selection if (report := self.model.shown_report(layer))]
         tops = [shape for report in reports for shape in report.tops if shape is not None]
         parameters, work, size = costs_of(reports)
         lines = []
@@ -102,7 +107,7 @@ class Inspector(Form):
             lines.append(f"Output {shapes}{short_bytes(size) if size else 'in place'}")
         if parameters or work:
             lines.append(f"{short_count(parameters)} parameters · {short_count(work)} multiply-adds")
-        if times := [self.times[layer] for layer in self.model.selection if layer in self.times]:
+        if times := [self.times[layer] for layer in self.model.selection if layer in self._shown_times]:
             forward, backward = (milliseconds(sum(each)) for each in zip(*times, strict=True))
             lines.append(f"{forward} forward · {backward} backward")
         return "\n".join(lines)

@@ -29,7 +29,8 @@ class StatusBar(QStatusBar):
         self._show_activity()
 
     def _show_costs(self) -> None:
-        layers, analysis = self.model.net.layers, next(iter(self.model.report.analyses), None)
+        graph, report = self.model.shown
+        layers, analysis = graph.net.layers, next(iter(report.analyses), None)
         parts = [counted(len(layers), "layer")] if layers else []
         if analysis and analysis.blob_bytes and None not in analysis.blobs.values():  # else the sums are too low
             parts += [
