@@ -9,6 +9,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.doctor.checkup import Checkup
+from ...engine.iteration import DivergedError
 from ...engine.project import Project
 from ...engine.runs.metrics import Point
 from ...engine.runs.run import Run
@@ -41,7 +42,7 @@ class Order:
 
 
 class Training(QObject):
-    """`order`, `run`, `status` and `error` describe the run in progress, or else the last one."""
+    """`order`, `run`, `status`, `error` and `has_diverged` describe the run in progress, or else the last one."""
 
     state_changed = Signal()
     started = Signal()  # the nets are built, and the run has its folder
@@ -59,6 +60,7 @@ class Training(QObject):
         self.run: Run | None = None
         self.status: Status | None = None
         self.error: str | None = None
+        self.has_diverged = False
         self._attempt: _Attempt | None = None
 
     @property
@@ -75,6 +77,7 @@ class Training(QObject):
 
     def forget(self) -> None:
         self.order = self.run = self.status = self.error = None
+        self.has_diverged = False
         self.state_changed.emit()
 
     def pause(self) -> None:
@@ -127,7 +130,7 @@ class Training(QObject):
 
     def _end(self, attempt: "_Attempt", error: str | None) -> None:
         if attempt is self._attempt:
-            self._attempt, self.error = None, error
+            self._attempt, self.error, self.has_diverged = None, error, attempt.has_diverged
             self._enter(State.IDLE)
             self.ended.emit()
 
@@ -138,7 +141,7 @@ class _Attempt(Watcher):
     def __init__(self, training: Training, order: Order) -> None:
         self.training, self.order, self.post = training, order, training.engine.courier.post
         self.trainer: Trainer | None = None
-        self.has_begun = self.is_stopped = self.must_snapshot = False
+        self.has_begun = self.is_stopped = self.must_snapshot = self.has_diverged = False
         self._lines: list[str] = []
         self._saved_at: int | None = None
 
@@ -155,6 +158,9 @@ class _Attempt(Watcher):
                 trainer.train()
                 if self.must_snapshot and self._saved_at != trainer.solver.iteration:
                     trainer.solver.snapshot()
+        except DivergedError:
+            self.has_diverged = True
+            raise
         finally:
             self.trainer = None
             self._send_lines()

@@ -1,16 +1,18 @@
-"""When a project opens, its newest run's curves are plotted and its newest weights go to the pad."""
+"""The newest good weights go to the pad when a project opens, and when a run diverges."""
 
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer
 
+from ...engine.net import Net
 from ...engine.project import Project
+from ...engine.results import Trained
 from ...engine.runs.metrics import Curves
 from ...engine.runs.run import Run, list_runs
+from ...engine.snapshots import Snapshot
 from ...proto.document import SolverDocument
 from ...proto.messages import NetParameter
 from ...proto.net_document import NetDocument
@@ -25,7 +27,7 @@ _PAINT_MS = 300  # the first plot is slow to make, so a new window is painted fi
 class _Found(NamedTuple):
     run: Run
     net: NetParameter
-    weights: Path
+    snapshot: Snapshot
     curves: Curves
     max_iter: int
 
@@ -35,6 +37,7 @@ class LastRun(QObject):
         super().__init__(window)
         self.window = window
         window.workspace.opened.connect(self._look)
+        window.training.ended.connect(self._leave_diverged)
 
     def _look(self) -> None:
         window, project = self.window, self.window.workspace.project
@@ -51,16 +54,35 @@ class LastRun(QObject):
         if found and window.workspace.project == project and not window.training.order:
             window.plots.start(found.max_iter)
             window.plots.add(found.curves)
-            if not window.consent.missing(found.net):
-                window.recognizer.use(found.net, found.weights, project.folder, f"run {found.run.name}")
+            self._use(found, f"run {found.run.name}")
+
+    def _use(self, found: _Found, source: str) -> None:
+        if not self.window.consent.missing(found.net):
+            self.window.recognizer.use(found.net, found.snapshot.weights, found.run.project_folder, source)
+
+    def _leave_diverged(self) -> None:
+        """Saved weights that the user chose during the run stay."""
+        training, live = self.window.training, self.window.recognizer.trained
+        if training.order and training.has_diverged and live and isinstance(live.weights, Net):
+            go_back = partial(self._go_back, live)
+            self.window.background.submit(Job(partial(_find, training.order.project), go_back, lambda _: go_back(None)))
+
+    def _go_back(self, useless: Trained, found: _Found | None) -> None:
+        recognizer = self.window.recognizer
+        if recognizer.trained is useless:
+            recognizer.forget()
+            if found:
+                self._use(found, f"run {found.run.name} at iteration {found.snapshot.iteration:,}")
+            if recognizer.source:
+                self.window.say(f"The pad and Results are back on the last good weights, those of {recognizer.source}.")
 
 
 def _find(project: Project) -> _Found | None:
     """Several bare nets may share a folder, and so its runs. One of those counts only if it trained this very net."""
     for run in reversed(list_runs(project.folder)):
-        if snapshots := run.snapshots():
+        if snapshot := run.last_good_snapshot():
             net = NetDocument.read(run.net_path).message
             if not project.is_bare or net == project.read_net().message:
                 max_iter = SolverDocument.read(run.solver_path).message.max_iter
-                return _Found(run, net, snapshots[-1].weights, run.metrics(), max_iter)
+                return _Found(run, net, snapshot, run.metrics(), max_iter)
     return None

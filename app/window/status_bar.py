@@ -57,6 +57,7 @@ class StatusBar(QStatusBar):
         place, progress = f"{status.iteration:,} of {status.max_iter:,}", (status.iteration, status.max_iter)
         if state is State.IDLE:
             outcome = "failed" if self.training.error else "stopped" if progress[0] < progress[1] else "finished"
+            outcome = "diverged" if self.training.has_diverged else outcome
             name = self.training.run.name if self.training.run else ""
             return f"Run {name} {outcome} at iteration {status.iteration:,}", None
         if state is State.PAUSED:

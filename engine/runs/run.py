@@ -119,6 +119,20 @@ class Run:
         found = {snapshot.iteration: snapshot for snapshot in _snapshots_in(self.best_folder) + self.snapshots()}
         return sorted(found.values())
 
+    def last_good_snapshot(self) -> Snapshot | None:
+        """The last one or, if the run diverged, the last from before it went wrong."""
+        info = self._readable_info()
+        if info.get("status") != "diverged":
+            return max(self.snapshots(), default=None)
+        healthy = info.get("rollback", {}).get("iteration", 0)
+        return max((each for each in self.all_snapshots() if 0 < each.iteration <= healthy), default=None)
+
+    def _readable_info(self) -> dict[str, Any]:
+        """A damaged run can still be deleted, and its weights used."""
+        with suppress(BlobwireError):
+            return self.info()
+        return {}
+
     def snapshot(self, choice: int | str = "last") -> Snapshot:
         """That of an iteration, or the "last" or the "best"."""
         found = {str(snapshot.iteration): snapshot for snapshot in self.all_snapshots()}
@@ -131,10 +145,7 @@ class Run:
 
     def delete(self) -> None:
         """With its snapshots. A run that is being trained is refused."""
-        info: dict[str, Any] = {}
-        with suppress(BlobwireError):  # a damaged run can be deleted
-            info = self.info()
-        if self.is_running(info):
+        if self.is_running(self._readable_info()):
             raise BlobwireError(f"Run {self.name} is still training. Stop it first.")
         files.delete(self.folder)
 
@@ -170,5 +181,6 @@ def find_run(project_folder: Path, name: str) -> Run:
 
 
 def latest_weights(project_folder: Path) -> Path | None:
-    """The last snapshot of the newest run that has one."""
-    return next((found[-1].weights for run in reversed(list_runs(project_folder)) if (found := run.snapshots())), None)
+    """The last good snapshot of the newest run that has one."""
+    snapshots = (run.last_good_snapshot() for run in reversed(list_runs(project_folder)))
+    return next((found.weights for found in snapshots if found), None)

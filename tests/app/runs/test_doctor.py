@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from blobwire.engine.runs.run import latest_weights
 from tests.app.commands.running import replace_in
 from tests.app.window.user import settle, wait_until
 
@@ -54,3 +55,24 @@ def test_a_run_whose_units_have_died_is_stopped_and_rolled_back(project, open_wi
     tab = RunsTab(user)
     tab.wait_for_statuses("stopped", "running")
     assert float(tab.column("base_lr")[0]) <= 0.05
+
+
+def test_after_a_divergence_the_pad_goes_back_to_the_last_good_weights(user, project):
+    recognizer, good = user.window.recognizer, user.model.solver.text
+
+    def train(**settings):
+        user.model.set_solver_text(good)
+        for name, value in settings.items():
+            user.model.set_solver_field(name, value)
+        user.train()
+
+    train(base_lr=1e20)
+    wait_until(lambda: not recognizer.source)
+    train(max_iter=20)
+    train(base_lr=1e20, snapshot=1)  # its snapshots are as useless as its end
+    wait_until(lambda: recognizer.source == "run 002 at iteration 20")
+    assert recognizer.trained.weights == latest_weights(project)
+    train(lr_policy="step", stepsize=450, gamma=1e20, max_iter=1000)
+    wait_until(lambda: recognizer.source == "run 004 at iteration 200")
+    assert recognizer.trained.weights == latest_weights(project)
+    assert "run 004 at iteration 200" in user.window.pad.note.text()
