@@ -14,6 +14,7 @@ from ...engine.runs.planning import queue_run
 from ...engine.runs.rules import Rules
 from ...engine.runs.run import Run
 from ...engine.runs.sweep import Variation, queue_sweep
+from ..training.control import State
 from ..training.threads import Job
 from ..widgets.parts import action, add_actions, finish_typing
 from .dialogs import RulesDialog
@@ -42,6 +43,7 @@ class RunCommands(QObject):
         self.queue.added.connect(self._show_queued)
         window.training.started.connect(self._show_start)
         window.training.ended.connect(panel.look)
+        window.training.state_changed.connect(self._show_pause)
         window.workspace.opened.connect(self._variations.clear)
 
     def _add_actions(self) -> None:
@@ -102,6 +104,10 @@ class RunCommands(QObject):
     def _show_queued(self, runs: Sequence[Run]) -> None:
         self.window.show_panel(self.panel)
         self.panel.choose(runs)
+
+    def _show_pause(self) -> None:
+        training = self.window.training
+        self.panel.table.show_paused(training.run if training.state is State.PAUSED else None)
 
     def _show_start(self) -> None:
         order, run = self.window.training.order, self.window.training.run

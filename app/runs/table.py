@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from ...engine.runs.run import Run
@@ -17,9 +17,10 @@ from ..widgets.tables import FlatTable
 
 _FIRST_COLUMNS = ("Run", "Status", "Best accuracy")  # then those of the settings that were varied
 _LAST_COLUMNS = ("Test loss", "Iterations", "Time", "Started", "Note")
-_TONES = {"running": "accent", "queued": "muted", "interrupted": "warning"}
+_TONES = {"running": "accent", "paused": "muted", "queued": "muted", "interrupted": "warning"}
 _TONES |= dict.fromkeys(("diverged", "failed", "damaged"), "error")
-_WIDEST = 220
+_GIVE_WAY = ("Started", "Time", "Note", "Iterations", "Test loss")  # in this order, when the table is narrow
+_WIDEST, _NOTE_WIDTH = 220, 70
 
 
 class _Cell(NamedTuple):
@@ -27,12 +28,13 @@ class _Cell(NamedTuple):
     key: float | str | None = None  # to sort by
 
 
-def _cells(summary: Summary, varied: list[str]) -> list[_Cell]:
+def _cells(summary: Summary, status: str, varied: list[str]) -> list[_Cell]:
     def cell(value: float | None, form: str) -> _Cell:
         return _Cell() if value is None else _Cell(format(value, form), value)
 
-    name, status, started, seconds = summary.run.name, summary.status, summary.started, summary.seconds
-    progress = f" {summary.iteration / summary.max_iter:.0%}" if status == "running" and summary.max_iter else ""
+    name, started, seconds = summary.run.name, summary.started, summary.seconds
+    is_under_way = summary.status == "running" and summary.max_iter
+    progress = f" {summary.iteration / summary.max_iter:.0%}" if is_under_way else ""
     note = " ".join(summary.note[:200].split())
     return [
         _Cell(summary.label, _sort_key(name)),
@@ -87,6 +89,8 @@ class RunTable(FlatTable):
         self.header().setSectionsMovable(False)
         self.rows: dict[Run, _Row] = {}
         self._varied: list[str] = []
+        self._widths: list[int] = []
+        self._paused: Run | None = None
         self._colors: Mapping[Run, str] = {}
         self.forget()
         self.itemSelectionChanged.connect(self.chosen_changed)
@@ -102,7 +106,9 @@ class RunTable(FlatTable):
         self._set_columns([])
 
     def _set_columns(self, varied: list[str]) -> None:
-        self._varied = varied
+        self._varied, self._widths = varied, []
+        for place in range(self.columnCount()):
+            self.showColumn(place)
         self.setColumnCount(len(titles := [*_FIRST_COLUMNS, *varied, *_LAST_COLUMNS]))
         self.setHeaderLabels(titles)
         self.header().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
@@ -128,22 +134,48 @@ class RunTable(FlatTable):
                 self._fit_columns()
         self.chosen_changed.emit()
 
+    def show_paused(self, run: Run | None) -> None:
+        """A run's files say only that it is being trained."""
+        old, self._paused = self._paused, run
+        for each in self.rows.values():
+            if each.summary.run in (old, run):
+                self._fill(each, each.summary)
+
     def _fill(self, row: _Row, summary: Summary) -> None:
-        row.summary, row.cells = summary, _cells(summary, self._varied)
+        status = "paused" if (summary.run, summary.status) == (self._paused, "running") else summary.status
+        row.summary, row.cells = summary, _cells(summary, status, self._varied)
         for place, cell in enumerate(row.cells):
             row.setText(place, cell.text)
         origin = summary.resumed_from and f"Resumed from {summary.resumed_from}"
-        row.setToolTip(0, tooltip("\n".join(filter(None, [summary.label, summary.note, origin]))))
+        last = zip(_LAST_COLUMNS[:-1], row.cells[-len(_LAST_COLUMNS) : -1], strict=True)
+        facts = [f"{title}: {cell.text}" for title, cell in last if cell.text]  # their columns may be hidden
+        row.setToolTip(0, tooltip("\n".join(filter(None, [summary.label, summary.note, origin, *facts]))))
         row.setToolTip(1, tooltip(summary.error))
-        row.setForeground(1, QColor(getattr(theme(), _TONES.get(summary.status, "text"))))
+        row.setForeground(1, QColor(getattr(theme(), _TONES.get(status, "text"))))
         self._set_dot(row)
 
     def _fit_columns(self) -> None:
-        for place in range(self.columnCount() - 1):
-            title = self.fontMetrics().horizontalAdvance(self.headerItem().text(place))
-            width = max(self.sizeHintForColumn(place) + 8, title + 24)
-            self.setColumnWidth(place, min(width, _WIDEST))
-        self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("stopped early") + 18)
+        advance, places = self.fontMetrics().horizontalAdvance, range(self.columnCount() - 1)
+        needs = (max(self.sizeHintForColumn(at) + 8, advance(self.headerItem().text(at)) + 24) for at in places)
+        self._widths = [*(min(need, _WIDEST) for need in needs), _NOTE_WIDTH]
+        self._widths[1] = advance("stopped early") + 18
+        for place, width in enumerate(self._widths):
+            self.setColumnWidth(place, width)
+        self._hide_what_overflows()
+
+    def _hide_what_overflows(self) -> None:
+        if not self._widths:
+            return
+        has_notes = any(row.summary.note for row in self.rows.values())
+        excess = sum(self._widths) - self.viewport().width()
+        for title in _GIVE_WAY if has_notes else dict.fromkeys(("Note", *_GIVE_WAY)):
+            place = self.columnCount() - len(_LAST_COLUMNS) + _LAST_COLUMNS.index(title)
+            self.setColumnHidden(place, excess > 0)
+            excess -= self._widths[place]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._hide_what_overflows()
 
     def show_colors(self, colors: Mapping[Run, str]) -> None:
         """Those of the runs' curves."""

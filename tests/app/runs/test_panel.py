@@ -146,3 +146,19 @@ def test_a_run_of_a_newer_version_says_so(project, open_window):
     tab = RunsTab(open_window(project))
     tab.wait_for("Status", "damaged")
     wait_until(lambda: "run.json was written by a newer Blobwire" in tab.panel.curves._hint.text())
+
+
+def test_a_paused_run_says_so_in_a_table_that_needs_no_sideways_scrolling(user):
+    tab = RunsTab(user)
+    user.start_training()
+    tab.wait_for("Status", "running 0%")
+    user.press("F6")
+    tab.wait_for("Status", "paused 0%")
+    user.press("F6")
+    tab.wait_for("Status", "running 0%")
+    user.press("Shift+F5")
+    tab.wait_for("Status", "stopped")
+    wait_until(lambda: not tab.table.horizontalScrollBar().maximum(), 10)
+    assert "Started: " in tab.table.topLevelItem(0).toolTip(0)
+    user.window.resize(2600, 768)
+    wait_until(lambda: not tab.table.header().hiddenSectionCount(), 10)
