@@ -151,7 +151,7 @@ def _unreadable_by_caffe(net: NetDocument, analyses: list[Analysis]) -> Iterator
         layer = net.layers[index].message
         for path in _NEWER_FIELDS:
             if reduce(getattr, path[:-1], layer).HasField(path[-1]):
-                message = f"Caffe 1.0 has no `{path[-1]}`, and cannot read a file that holds it."
+                message = f'Caffe 1.0 has no "{path[-1]}", and cannot read a file that holds it.'
                 yield Problem(Severity.NOT_IN_CAFFE, message, path, layer=layer.name, index=index)
 
 

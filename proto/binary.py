@@ -160,7 +160,7 @@ def _describe(data: bytes) -> str:
     if data.startswith(b"\x89HDF"):
         return "it is an HDF5 file"
     if data.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer; fetch the real file with `git lfs pull`"
+        return 'it is a Git LFS pointer; fetch the real file with "git lfs pull"'
     for kind, (what, _) in _KINDS.items():
         if _decode(data, kind) is not None:
             return f"it is a {what}"

@@ -210,7 +210,7 @@ class Document(Generic[M]):
                 removal = FieldEditor(self.text, self.style).remove(self.root, earlier)
                 repair = Repair("Keep only this one", tuple(removal)) if last.children is None else None
                 span = self.span(last.start, last.end)
-                yield Diagnostic(f"`{block.name}` is given twice.", span, "value", None, (block.name,), repair)
+                yield Diagnostic(f'"{block.name}" is given twice.', span, "value", None, (block.name,), repair)
                 single.remove(block.name)
             seen.add(block.name)
 

@@ -85,7 +85,7 @@ class FieldEditor:
             if value is None:
                 return []
             if index > len(nodes) and not rest:
-                raise BlobwireError(f"`{name}` has only {len(nodes)} values, so number {index + 1} cannot be set.")
+                raise BlobwireError(f'"{name}" has only {len(nodes)} values, so number {index + 1} cannot be set.')
             return self.insert(parent, name, field, [*[{}] * (index - len(nodes)), _nested(rest, value)])
         node = nodes[index]
         if not rest:

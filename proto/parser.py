@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .errors import BlobwireError
 from .limits import MAX_BLOCK_WORDS, MAX_DEPTH, MAX_MISTAKES
-from .syntax import Flaw, Node, Parsed, Repair, Splice, excerpt
+from .syntax import Flaw, Node, Parsed, Repair, Splice, cited, excerpt
 from .tokens import PUNCTUATION, REST_OF_LINE, TOKEN
 
 _COMMENT_LINE = re.compile(r"(?:#|//)[^\n]*\n?(?=(?P<gap>[ \t\r]*\n)?)")
@@ -96,11 +96,11 @@ class _Parser:
             self.take()
         stray = self.text[self.base + first.start : self.base + self.consumed]
         if stray in ("}", ">"):
-            message = f"This `{stray}` closes nothing."
+            message = f'This "{stray}" closes nothing.'
         elif _NAME.fullmatch(first.text) and len(stray.split()) <= 2:
-            message = f"Expected `:` or `{{` after `{excerpt(first.text)}`."
+            message = f'Expected ":" or "{{" after "{excerpt(first.text)}".'
         else:
-            message = f"Expected a field name, but found `{excerpt(stray)}`."
+            message = f"Expected a field name, but found {cited(stray)}."
         repair = Repair("Remove this text", (Splice(first.start, self.consumed, ""),))
         if len(words := stray.split()) == 2 and _NAME.fullmatch(words[0]) and "\n" not in stray:
             repair = Repair("Add the colon", (Splice(first.end, first.end, ":"),))
@@ -129,7 +129,7 @@ class _Parser:
         if self.token.kind == "]":
             self.take()
         else:
-            self.flaws.append(Flaw(f"The list of `{name.text}` needs a `,` or a `]`.", bracket.start, self.consumed))
+            self.flaws.append(Flaw(f'The list of "{name.text}" needs a "," or a "]".', bracket.start, self.consumed))
         return nodes
 
     def value(self, name: _Token) -> Node:
@@ -145,7 +145,7 @@ class _Parser:
             self.take()
         else:
             start = self.consumed
-            self.flaws.append(Flaw(f"`{name.text}` has no value.", name.start, start))
+            self.flaws.append(Flaw(f'"{name.text}" has no value.', name.start, start))
         written = self.text[self.base + start : self.base + self.consumed]
         return Node(name.text, name.start, self.consumed, start, self.consumed, written)
 
@@ -173,7 +173,7 @@ class _Parser:
         closed = self.token.kind in ("}", ">")
         if closed and (found := self.take()).kind != closer:
             repair = Repair(f"Write {closer}", (Splice(found.start, found.end, closer),))
-            self.flaws.append(Flaw(f"Expected `{closer}` here.", found.start, found.end, repair=repair))
+            self.flaws.append(Flaw(f'Expected "{closer}" here.', found.start, found.end, repair=repair))
         if not closed and all(child.closed for child in children) and len(self.open) < MAX_DEPTH:
             self.missing_closer(name, closer)
         return Node(name.text, name.start, self.consumed, opener.start, self.consumed, "", children, closed)
@@ -181,4 +181,4 @@ class _Parser:
     def missing_closer(self, name: _Token, closer: str) -> None:
         newline = "\r\n" if "\r\n" in self.text[self.base : self.base + self.consumed] else "\n"
         repair = Repair(f"Add the closing {closer}", (Splice(self.consumed, self.consumed, newline + closer),))
-        self.flaws.append(Flaw(f"`{name.text}` has no closing `{closer}`.", name.start, name.end, repair=repair))
+        self.flaws.append(Flaw(f'"{name.text}" has no closing "{closer}".', name.start, name.end, repair=repair))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from .custom_blocks import block_lines, holder_of, is_named_after
@@ -10,7 +10,7 @@ from .field_edits import FieldEditor, Style
 from .limits import MAX_MISTAKES
 from .messages import LayerParameter, PoolingParameter
 from .parser import parse_block
-from .syntax import FieldPath, Flaw, Node, Parsed, Repair, Splice, excerpt
+from .syntax import FieldPath, Flaw, Node, Parsed, Repair, Splice, cited, excerpt
 from .tokens import STRING
 from .values import BadValue, Raw, closest, is_windows_path, quote, read_value
 
@@ -56,9 +56,9 @@ class _Reader:
             here = (*path, node.name, count - 1) if field.is_repeated else (*path, node.name)
             if not field.is_repeated and count > 1:
                 earlier = Repair("Keep only this one", tuple(self.editor.remove(parent, parent.named(node.name)[:-1])))
-                self.note(f"`{node.name}` is given twice.", node, here, earlier if node.children is None else None)
+                self.note(f'"{node.name}" is given twice.', node, here, earlier if node.children is None else None)
             elif not field.is_repeated and node.listed:
-                self.note(f"`{node.name}` takes one value, not a list.", node, here)
+                self.note(f'"{node.name}" takes one value, not a list.', node, here)
             if field.message_type and node.children is not None:
                 child = getattr(message, node.name).add() if field.is_repeated else getattr(message, node.name)
                 child.SetInParent()
@@ -68,12 +68,12 @@ class _Reader:
 
     def read_scalar(self, message: Message, field: FieldDescriptor, node: Node, path: FieldPath) -> None:
         if node.children is not None:
-            self.note(f"`{node.name}` takes a value, not a block.", node, path)
+            self.note(f'"{node.name}" takes a value, not a block.', node, path)
             return
         if not node.value:  # the parser has said so
             return
         if field.message_type:
-            self.note(f"`{node.name}` needs a block in braces.", node, path)
+            self.note(f'"{node.name}" needs a block in braces.', node, path)
             return
         unclosed = any(flaw.start == node.value_start for flaw in self.flaws[:20])
         try:
@@ -86,7 +86,7 @@ class _Reader:
                 return
             value = node.value  # a name without its quotes still says where the wire goes
         if "\\" in node.value and STRING.fullmatch(node.value) and is_windows_path(node.name, node.value[1:-1]):
-            said = f"Caffe reads the backslashes in `{node.name}` as escapes. Forward slashes work everywhere."
+            said = f'Caffe reads the backslashes in "{node.name}" as escapes. Forward slashes work everywhere.'
             repair = _rewrite(node, quote(value))._replace(label="Use forward slashes")
             self.flaws.append(Flaw(said, node.value_start, node.value_end, "portability", path, repair))
         if field.is_repeated:
@@ -100,7 +100,7 @@ class _Reader:
             try:
                 message.round_mode = message.CEIL if read_value(_ANY_BOOL, node.value) else message.FLOOR
             except BadValue:
-                self.note(f"`ceil_mode` needs true or false, not `{excerpt(node.value)}`.", node, path)
+                self.note(f'"ceil_mode" needs true or false, not {cited(node.value)}.', node, path)
             return
         if isinstance(message, LayerParameter) and not message.custom_settings and _is_own_block(node, parent):
             message.custom_settings = "\n".join(block_lines(node)).encode(errors="replace").decode()
@@ -108,11 +108,10 @@ class _Reader:
         if node.name in ("bottom", "top") and len(stack) == 3 and node.value:
             self.read_misplaced(stack, node, path)
             return
-        said = f"Caffe has no field `{excerpt(node.name)}`" + (f" in `{parent.name}`." if parent.name else ".")
+        said = f'Caffe has no field "{excerpt(node.name)}"' + (f' in "{parent.name}".' if parent.name else ".")
         repair = Repair(f"Remove {excerpt(node.name)}", tuple(self.editor.remove(parent, [node])))
-        fields = message.DESCRIPTOR.fields_by_name
-        if (meant := closest(node.name, fields, 0.85)) and not node.name.endswith("_param"):
-            said += f" Did you mean `{meant}`?"
+        if meant := meant_field(node.name, message.DESCRIPTOR):
+            said += f' Did you mean "{meant}"?'
             repair = Repair(f"Write {meant}", (Splice(node.start, node.start + len(node.name), meant),))
         self.note(said, node, path, repair)
         self.flaws[-1] = replace(self.flaws[-1], kind="unknown")
@@ -130,8 +129,8 @@ class _Reader:
         for name in ("bottom", "top"):
             if values := [Raw(stray.value) for stray in strays if stray.name == name]:
                 splices += self.editor.insert(layer_node, name, None, values)
-        names = " and ".join(dict.fromkeys(f"`{stray.name}`" for stray in strays))
-        said = f"{names} must be in the layer itself, not inside `{parent.name}`."
+        names = " and ".join(dict.fromkeys(f'"{stray.name}"' for stray in strays))
+        said = f'{names} must be in the layer itself, not inside "{parent.name}".'
         self.note(said, node, path, Repair(f"Move out of {parent.name}", tuple(splices)))
         self.flaws[-1] = replace(self.flaws[-1], kind="misplaced")
 
@@ -141,3 +140,8 @@ class _Reader:
 
 def _rewrite(node: Node, written: str) -> Repair:
     return Repair(f"Write {excerpt(written)}", (Splice(node.value_start, node.value_end, written),))
+
+
+def meant_field(name: str, schema: Descriptor) -> str | None:
+    """The field of which an unknown name looks like a misspelling. Forks have many blocks with similar names."""
+    return None if name.endswith("_param") else closest(name, schema.fields_by_name, 0.85)

@@ -81,3 +81,9 @@ def excerpt(text: str, limit: int = 40) -> str:
     """The start of the user's text, on one line and printable, to quote in a message."""
     line = "".join(letter if letter.isprintable() else "?" for letter in " ".join(text[: 4 * limit].split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def cited(text: str) -> str:
+    """An excerpt in quotes. Where it has its own, they may be the mistake."""
+    line = excerpt(text)
+    return f"the text {line}" if line.startswith(('"', "'")) else f'"{line}"'

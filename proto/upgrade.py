@@ -50,7 +50,7 @@ def upgrade_net(net: NetParameter) -> NetParameter:
     if not (net.layers or net.input or any(_has_statistics_params(layer) for layer in net.layer)):
         return net
     if net.layers and net.layer:
-        raise BlobwireError("The net mixes `layer` blocks with old `layers` blocks. Use `layer` throughout.")
+        raise BlobwireError('The net mixes "layer" blocks with old "layers" blocks. Use "layer" throughout.')
     upgraded = NetParameter()
     for field, value in net.ListFields():
         if field.name not in ("layer", "layers", "input", "input_dim", "input_shape"):
@@ -79,7 +79,7 @@ def upgrade_solver(solver: SolverParameter) -> SolverParameter:
     upgraded.CopyFrom(solver)
     if solver.HasField("solver_type"):
         if solver.HasField("type"):
-            raise BlobwireError("The solver sets both `type` and the old `solver_type`. Remove `solver_type`.")
+            raise BlobwireError('The solver sets both "type" and the old "solver_type". Remove "solver_type".')
         upgraded.type = SOLVER_TYPES[SolverParameter.SolverType.Name(solver.solver_type)]
         upgraded.ClearField("solver_type")
     single = [getattr(upgraded, name) for name in ("net_param", "train_net_param") if upgraded.HasField(name)]
@@ -93,14 +93,14 @@ def input_layer(net: NetParameter) -> LayerParameter | None:
     if not (net.input and (net.input_shape or net.input_dim)):
         return None
     if net.input_shape and net.input_dim:
-        raise BlobwireError("The net gives both `input_shape` and `input_dim`. Keep one of them.")
+        raise BlobwireError('The net gives both "input_shape" and "input_dim". Keep one of them.')
     if net.input_dim and len(net.input_dim) != 4 * len(net.input):
         raise BlobwireError(
-            f"Each `input` needs four `input_dim` lines, so {4 * len(net.input)} in all, "
+            f'Each "input" needs four "input_dim" lines, so {4 * len(net.input)} in all, '
             f"but the net has {len(net.input_dim)}."
         )
     if net.input_shape and len(net.input_shape) != len(net.input):
-        raise BlobwireError(f"The net has {len(net.input)} `input` names but {len(net.input_shape)} `input_shape`.")
+        raise BlobwireError(f'The net has {len(net.input)} "input" names but {len(net.input_shape)} "input_shape".')
     layer = LayerParameter(name="input", type="Input", top=net.input)
     layer.input_param.shape.extend(net.input_shape)
     for start in range(0, len(net.input_dim), 4):

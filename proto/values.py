@@ -9,7 +9,7 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 
 from .errors import BlobwireError
-from .syntax import excerpt
+from .syntax import cited, excerpt
 from .tokens import STRING, TOKEN
 
 Scalar = bool | int | float | str
@@ -93,7 +93,7 @@ def _read_word(field: FieldDescriptor, written: str) -> Scalar:
         if (real := _read_float(written)) is not None:
             return real
         needs = "a number"
-    raise BadValue(f"`{field.name}` needs {needs}, not `{excerpt(written)}`.", instead)
+    raise BadValue(f'"{field.name}" needs {needs}, not {cited(written)}.', instead)
 
 
 def _read_integer(written: str) -> int | None:
@@ -112,7 +112,7 @@ def _read_string(field: FieldDescriptor, written: str) -> str | bytes:
     elif pieces := [match["string"][1:-1] for match in TOKEN.finditer(written) if match["string"]]:
         content = "".join(pieces)
     else:
-        raise BadValue(f"`{field.name}` needs quotes around `{excerpt(written)}`.", quote(written))
+        raise BadValue(f'"{field.name}" needs quotes around "{excerpt(written)}".', quote(written))
     if is_windows_path(field.name, content):
         content = content.replace("\\", "/")
     data = content.encode(errors="surrogateescape")
@@ -121,7 +121,7 @@ def _read_string(field: FieldDescriptor, written: str) -> str | bytes:
     try:
         return data if field.type == field.TYPE_BYTES else data.decode()
     except UnicodeDecodeError:
-        raise BadValue(f"`{field.name}` holds text that is not UTF-8. Retype it, or save the file as UTF-8.") from None
+        raise BadValue(f'"{field.name}" holds text that is not UTF-8. Retype it, or save the file as UTF-8.') from None
 
 
 def is_windows_path(name: str, content: str) -> bool:
@@ -136,7 +136,7 @@ def _unescape(match: re.Match[bytes]) -> bytes:
     if letter is None:
         return bytes([int(octal, 8) & 0xFF if octal else int(hexadecimal, 16)])
     if not letter or letter[0] not in _ESCAPED:
-        raise BadValue("This string has a backslash that starts no escape. Write `\\\\` for a backslash.")
+        raise BadValue('This string has a backslash that starts no escape. Write "\\\\" for a backslash.')
     return bytes([_ESCAPED[letter[0]]])
 
 

@@ -14,7 +14,7 @@ from ...engine.update_rules import RULES
 from ...proto.custom_blocks import fields_of
 from ...proto.field_help import field_help
 from ...proto.messages import LayerParameter
-from ...proto.reading import read_custom_block
+from ...proto.reading import meant_field, read_custom_block
 from ...proto.syntax import FieldPath, Node
 
 _CHOICES = {
@@ -33,6 +33,7 @@ _FILLER_SETTINGS = {
 }
 _FIRST = ("source", "batch_size", "num_output", "pool", "kernel_size", "stride", "pad")
 _FORK_HELP = "Caffe 1.0 does not have this field. It is kept exactly as it is written."
+_MISSPELT_HELP = "Caffe has no field of this name, but it has one that is very like it."
 
 
 @dataclass(frozen=True)
@@ -172,22 +173,27 @@ def fork_items(node: Node | None, schema: Descriptor) -> list[Item]:
     """The fields in a syntax tree that the schema lacks."""
     found = list(_fork_entries(node, schema, ())) if node else []
     items: list[Item] = []
-    block = None
+    last = None
     for each in found:
-        if (parent := tuple(step for step in each.path if isinstance(step, str))[:-1]) != block:
-            block = parent
-            items.append(Heading(f"{'.'.join(parent) or 'Fields'} from a fork", ("fork", *each.path)))
+        parent = ".".join([step for step in each.path if isinstance(step, str)][:-1])
+        if each.help == _MISSPELT_HELP:
+            title = f"Misspelt in {parent}" if parent else "Misspelt"
+        else:
+            title = f"{parent or 'Fields'} from a fork"
+        if title != last:
+            items.append(Heading(last := title, ("fork", *each.path)))
         items.append(each)
     return items
 
 
-def _fork_entries(node: Node, schema: Descriptor | None, path: FieldPath) -> Iterator[Entry]:
+def _fork_entries(node: Node, schema: Descriptor | None, path: FieldPath, help: str = _FORK_HELP) -> Iterator[Entry]:
     for name in dict.fromkeys(child.name for child in node.children or ()):
         field = fields_of(schema).get(name) if schema else None
         children = node.named(name)
+        about = _MISSPELT_HELP if schema and not field and meant_field(name, schema) else help
         for position, child in enumerate(children):
             here = (*path, name, position)
             if child.children is not None:
-                yield from _fork_entries(child, field.message_type if field else None, here)
+                yield from _fork_entries(child, field.message_type if field else None, here, about)
             elif field is None:
-                yield Entry(here, f"{name} {position + 1}" if len(children) > 1 else name, _FORK_HELP, None)
+                yield Entry(here, f"{name} {position + 1}" if len(children) > 1 else name, about, None)

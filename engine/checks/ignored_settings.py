@@ -29,7 +29,7 @@ def with_ignored_settings(found: list[Problem], spec: LayerParameter, kind: type
             problems.append(Problem(Severity.NOT_IN_CAFFE, message, path, setting_fix(path, None)))
     if spec.custom_settings.strip() and (name := spec.custom_settings.split()[0]) not in kind.blocks:
         own = f" Its settings go in {kind.blocks[0]}." if kind.blocks else ""
-        message = f"{kind.type_name} has no block `{name}`.{own}"
+        message = f'{kind.type_name} has no block "{name}".{own}'
         problems = [problem for problem in problems if problem.field[:1] != kind.blocks[:1] or not own]
         problems.append(Problem(Severity.ERROR, message, (name,), setting_fix((name,), None)))
     if kind.family is Family.LOSS and spec.HasField("phase") and not (spec.include or spec.exclude):

@@ -90,6 +90,6 @@ def _library() -> Any:
     try:
         import plyvel
     except ImportError as error:
-        advice = "Install it with `pip install plyvel-ci`, in Python 3.11 or 3.12."
+        advice = 'Install it with "pip install plyvel-ci", in Python 3.11 or 3.12.'
         raise BlobwireError(f"LevelDB needs an extra package. {advice}") from error
     return plyvel

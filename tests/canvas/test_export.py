@@ -68,4 +68,4 @@ def test_draw_net_needs_no_display(project, tmp_path):
 def test_draw_net_names_a_syntax_error(tmp_path):
     (tmp_path / "net").write_text('layer {\n  name "a"\n}')
     done = draw_net(tmp_path / "net", tmp_path / "net.png")
-    assert (done.returncode, done.stderr) == (1, f"{tmp_path / 'net'}:2:3: Expected `:` or `{{` after `name`.\n")
+    assert (done.returncode, done.stderr) == (1, f'{tmp_path / "net"}:2:3: Expected ":" or "{{" after "name".\n')

@@ -58,7 +58,7 @@ def test_its_snippets_one_by_one_give_lenet(user, tutorial, shared, order):
 def test_mistakes_that_need_a_decision_become_problems(user, tutorial):
     user.paste(tutorial(0, "name:”logistic-regression”", "1.5 LeNet"))
     assert user.wires == {"mnist.0>ip.0", "ip.0>loss.0", "mnist.1>loss.1"}
-    assert_problems(user, ("mnist", '"Date". Did you mean "Data"?'), ("mnist", "not `your-size`"))
+    assert_problems(user, ("mnist", '"Date". Did you mean "Data"?'), ("mnist", 'not "your-size"'))
     user.model.apply_fix(user.model.problems[0])
     user.model.set_field(user.id("mnist"), "data_param.batch_size", 8)
     user.wait()

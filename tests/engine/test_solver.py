@@ -174,7 +174,7 @@ def test_zero_fillers_are_fine_with_loaded_weights(folder):
         ({"policy": 'lr_policy: "step" gamma: 0.1'}, "needs a stepsize"),
         ({"more": "test_iter: 1"}, "needs a test_interval"),
         ({"more": "momentum: 0.9", "kind": "AdaGrad"}, "takes no momentum"),
-        ({"more": "solver_type: ADAM"}, "both `type` and the old `solver_type`"),
+        ({"more": "solver_type: ADAM"}, 'both "type" and the old "solver_type"'),
     ],
 )
 def test_settings_that_cannot_work_are_refused(folder, settings, message):

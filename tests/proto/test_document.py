@@ -58,19 +58,19 @@ def test_an_edit_follows_the_style_around_it(text, field, value, expected):
 
 @pytest.mark.parametrize("value", [-1, 1.5, "many", 2**32])
 def test_a_value_that_does_not_suit_is_refused(value):
-    with pytest.raises(BlobwireError, match="`num_output` needs a whole number"):
+    with pytest.raises(BlobwireError, match='"num_output" needs a whole number'):
         first("layer {}", "convolution_param.num_output", value)
 
 
 @pytest.mark.parametrize(
     ("wrong", "place", "said"),
     [
-        (("num_output: 4", "num_output 4"), "15:5", "Expected `:` or `{` after `num_output`"),
-        (("num_output: 4", "num_output: four"), "15:17", "needs a whole number, not `four`"),
-        (("num_output", "num_outputs"), "15:5", "Did you mean `num_output`?"),
+        (("num_output: 4", "num_output 4"), "15:5", 'Expected ":" or "{" after "num_output"'),
+        (("num_output: 4", "num_output: four"), "15:17", 'needs a whole number, not "four"'),
+        (("num_output", "num_outputs"), "15:5", 'Did you mean "num_output"?'),
         (('top: "conv"', 'top: "conv'), "13:8", "no closing quote"),
         (('top: "conv"', "top: conv"), "13:8", "needs quotes"),
-        (("} }\n}", "} }\n"), "3:1", "`layer` has no closing `}`"),
+        (("} }\n}", "} }\n"), "3:1", '"layer" has no closing "}"'),
         (("} }\n}", "} }\n}}"), "8:2", "closes nothing"),
         (("num_output: 4", "num_output: 4 num_output: 4"), "15:19", "given twice"),
         (('top: "conv"\n  convolution_param {', 'convolution_param { top: "conv"'), "13:23", "in the layer itself"),

@@ -121,7 +121,7 @@ def test_upgraded_text_keeps_comments_and_the_fields_of_forks():
     ("text", "said"),
     [
         ("layer {}\nlayers {}", "mixes"),
-        ('input: "a" input_dim: 1', "four `input_dim`"),
+        ('input: "a" input_dim: 1', 'four "input_dim"'),
         ('layers { layer { name: "x" type: "wobble" } }', "unknown old type"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from blobwire.engine.layers import layer_types
 
@@ -164,3 +164,11 @@ def test_stepping_an_absurd_number_does_nothing(user):
     user.fill("base_lr", "1e9999999", then="")
     user.press("Up", "Escape")
     assert not user.window.isWindowModified()
+
+
+def test_a_misspelt_field_is_called_so_and_not_taken_for_a_forks(user):
+    user.model.set_net_text(user.model.net.text.replace("num_output", "num_ouput", 1))
+    user.select("conv1")
+    said = " ".join(each.text() for each in user.window.inspector.findChildren(QLabel) if each.isVisible())
+    assert "misspelt in convolution_param" in said.lower() and "Did you mean" in said
+    assert "fork" not in said.lower() and "`" not in said
