@@ -5,14 +5,14 @@ import subprocess
 import sys
 from collections import Counter
 
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from blobwire.app.training.threads import Job
 from blobwire.app.widgets.dialogs import FaultDialog
 from blobwire.app.window.launch import error_reporter
 from blobwire.canvas.theme import DARK
 
-from .user import menu_actions, wait_until
+from .user import menu_actions, settle, wait_until
 
 
 def test_every_action_is_in_a_menu_with_a_shortcut_of_its_own(user):
@@ -111,3 +111,22 @@ def test_the_program_starts_trains_and_leaves_nothing_running(tmp_path):
     result = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, timeout=600)
     assert result.stdout.splitlines() == ["Run 001 finished at iteration 2", "0 [] set()"], result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_earlier_notices_wait_behind_a_link_and_leave_the_canvas_its_room(user):
+    notices, heights = user.window.notices, []
+
+    def shown():
+        settle()
+        return [each.text() for each in notices.findChildren(QLabel) if each.isVisible()]
+
+    for topic in "abcde":
+        notices.tell(topic, topic)
+        assert shown()[-1] == topic
+        heights.append(notices.sizeHint().height())
+    assert shown() == ["d", "e"] and heights[-1] < 2.5 * heights[0]
+    user.push("3 earlier")
+    assert shown() == list("abcde")
+    user.push("Show fewer")
+    notices.dismiss("e")
+    assert shown() == ["c", "d"]
