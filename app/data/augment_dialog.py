@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from ...engine.data.augmentation import LIMITS, Augmentation
 from ...engine.random_stream import RandomStream
@@ -17,7 +17,7 @@ from .samples import GAP, SIDE, draw_sample, sample_image
 ROWS, _VARIANTS = 4, 7
 _EXPLANATION = (
     "Each training image is changed at random, by up to these amounts, every time it is used.\n"
-    "Test images stay as they are. Caffe accepts the net, and trains it without the changes."
+    "Test images stay as they are. Caffe accepts the net, but of these changes it makes only the mirroring."
 )
 
 
@@ -40,7 +40,7 @@ class _Preview(QWidget):
 
 
 class AugmentDialog(Dialog):
-    def __init__(self, parent: QWidget, samples: Sequence[np.ndarray], now: Augmentation) -> None:
+    def __init__(self, parent: QWidget, samples: Sequence[np.ndarray], now: Augmentation, *, mirrors: bool) -> None:
         super().__init__(parent, "Augment the training images", "Apply")
         self._samples, self.preview = samples, _Preview()
         self.shift = QDoubleSpinBox(decimals=1, maximum=LIMITS.shift, suffix=" px")
@@ -51,13 +51,22 @@ class AugmentDialog(Dialog):
             box.setAccessibleName(name)
             settings.addLayout(row(label(name), box, 8))
             box.valueChanged.connect(self._draw)
-        off = tool_button("Turn off", lambda: self._set(Augmentation()), role="link")
-        self.fill(label(_EXPLANATION, "muted"), row(settings, STRETCH, off), self.preview)
-        self._set(now if any(now) else Augmentation(round(min(samples[0].shape[1:]) / 14), 10, 0.1))
+        self.mirror = QCheckBox("Mirror")
+        self.mirror.setToolTip("Swap left and right in half of the images. It suits photos, but not digits or letters.")
+        self.mirror.setChecked(mirrors)
+        self.mirror.toggled.connect(self._draw)
+        off = tool_button("Turn off", self._turn_off, role="link")
+        self.fill(label(_EXPLANATION, "muted"), row(settings, self.mirror, STRETCH, off), self.preview)
+        self._set(now if any(now) or mirrors else Augmentation(round(min(samples[0].shape[1:]) / 14), 10, 0.1))
+        self._draw()
 
     @property
     def augmentation(self) -> Augmentation:
         return Augmentation(self.shift.value(), self.rotate.value(), self.scale.value() / 100)
+
+    def _turn_off(self) -> None:
+        self._set(Augmentation())
+        self.mirror.setChecked(False)
 
     def _set(self, augmentation: Augmentation) -> None:
         self.shift.setValue(augmentation.shift)
@@ -70,5 +79,7 @@ class AugmentDialog(Dialog):
             step = max(sample.shape[1:]) // (2 * SIDE) or 1  # more pixels would be slow, and not be seen
             small, changes = sample[:, ::step, ::step], self.augmentation._replace(shift=self.shift.value() / step)
             varied = changes.apply(np.stack([small] * _VARIANTS), random).astype(small.dtype)
+            if self.mirror.isChecked():
+                varied[::2] = varied[::2, ..., ::-1]
             self.preview.rows.append([sample_image(each) for each in (small, *varied)])
         self.preview.update()

@@ -164,11 +164,15 @@ class DataCommands(QObject):
         now = Augmentation()
         with suppress(BlobwireError):
             now = Augmentation.of(self.model.net.layer(layer_id))
-        dialog = AugmentDialog(self.window, samples, now)
-        dialog.accepted.connect(
-            lambda: self.model.commit("Augment", dialog.augmentation.set_in(self.model.net, layer_id))
-        )
+        dialog = AugmentDialog(self.window, samples, now, mirrors=self.model.net.layer(layer_id).transform_param.mirror)
+        dialog.accepted.connect(lambda: self._apply_augmentation(layer_id, dialog))
         dialog.open()
+
+    def _apply_augmentation(self, layer_id: int, dialog: AugmentDialog) -> None:
+        net, mirrors = dialog.augmentation.set_in(self.model.net, layer_id), dialog.mirror.isChecked()
+        if mirrors != net.layer(layer_id).transform_param.mirror:
+            net = net.set_in_layer(layer_id, "transform_param.mirror", mirrors or None)
+        self.model.commit("Augment", net)
 
     def _ask_digit(self) -> None:
         if not self.window.pad.area.strokes:

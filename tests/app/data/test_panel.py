@@ -157,3 +157,23 @@ def test_augmentation_is_previewed_then_written_into_the_net(user):
     user.push("Turn off", dialog := dialog_of(AugmentDialog, user))
     user.push("Apply", dialog)
     assert user.model.net.text == before
+
+
+def test_mirroring_is_written_into_the_training_layer_alone(user):
+    before = user.model.net.text
+    data_panel(user)
+    user.push("Augment…")
+    user.push("Turn off", dialog := dialog_of(AugmentDialog, user))
+    user.push("Mirror", dialog)
+    assert all(row[1] != row[0] == row[2] for row in dialog.preview.rows)
+    user.push("Apply", dialog)
+    user.activate()
+    user.wait_for_data()
+    assert [message_of(user, name).transform_param.mirror for name in ("train_data", "test_data")] == [True, False]
+    assert user.model.problems == []
+    user.push("Augment…")
+    dialog = dialog_of(AugmentDialog, user)
+    assert dialog.mirror.isChecked() and not any(dialog.augmentation)
+    user.push("Turn off", dialog)
+    user.push("Apply", dialog)
+    assert user.model.net.text == before
