@@ -1,11 +1,10 @@
-"""The main job on a first start. It runs beside a copy of app/window/user.py, in an environment without pytest."""
+"""The main job on a first start. It runs from a copy of the tests, in an environment without pytest."""
 
 import sys
 
 if __name__ == "__main__":
-    from user import User
-
     from blobwire.app.window import launch
+    from tests.app.window.user import User
 
     assert launch.__file__.startswith(sys.prefix)
     launch.make_application()

@@ -54,10 +54,9 @@ def test_the_main_job(request, repository, tmp_path, way):
     venv.create(environment := tmp_path / "environment", symlinks=True)
     python, blobwire = environment / "bin/python", environment / "bin/blobwire"
     call(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", package, cwd=tmp_path)
-    for script in ("installed.py", "app/window/user.py"):
-        shutil.copy(ROOT / "tests" / script, tmp_path)
+    shutil.copytree(repository / "tests", tmp_path / "tests")
 
-    answer, project = call(python, "installed.py", cwd=tmp_path).split(maxsplit=1)
+    answer, project = call(python, "-m", "tests.installed", cwd=tmp_path).split(maxsplit=1)
     assert answer == "3"
     (tmp_path / "seven.jsonl").write_text(json.dumps({"strokes": [[[60, 50], [200, 50], [110, 240]]]}))
     assert ": 7 (" in call(blobwire, "classify", "--model", project.strip(), "seven.jsonl", cwd=tmp_path)

@@ -11,6 +11,8 @@ import pytest
 from PySide6.QtGui import QDesktopServices, QDrag
 
 from blobwire.app.text.lines import shown_lines
+from blobwire.app.training.threads import Job
+from blobwire.engine.data.sets.starters import add_starter
 
 from .monkey import Monkey
 from .user import wait_until
@@ -35,6 +37,15 @@ def faults(monkeypatch):
     return found
 
 
+def restore_data(user):
+    """Deleting a data set is among the things that may have happened."""
+    done, folder = [], user.window.workspace.folder
+    user.window.background.submit(Job(lambda: add_starter(folder), done.append, done.append))
+    wait_until(lambda: done)
+    user.model.refresh_facts()
+    user.wait_for_data()
+
+
 def threads():
     """The kernels' helpers belong to the process, and serve every window."""
     return {thread for thread in threading.enumerate() if not thread.name.startswith("kernel")}
@@ -54,6 +65,7 @@ def test_random_use_raises_nothing_and_leaks_no_thread(open_window, project, fau
             user.press("Esc", "Ctrl+1", "Alt+1", "Ctrl+9")
             user.wait_for_data()
             if step % (7 * EPISODE) == EPISODE:
+                restore_data(user)
                 user.start_training()
         during_training += window.training.is_active
         monkey.step()

@@ -9,7 +9,6 @@ from tests.engine.layers.nets import assert_close, convolution, dense, inputs, l
 from tests.engine.training import data, write_database
 
 FIRST_OF_KIND = {each.kind: each for each in reversed(CASES + BEYOND_CAFFE)}
-SIMULATED = {str(each) for each in (*FIRST_OF_KIND.values(), *CASES[::3], *BEYOND_CAFFE)}
 EVERY_CASE = [
     pytest.param(each, id=str(each), marks=[] if FIRST_OF_KIND[each.kind] is each else [pytest.mark.slow])
     for each in CASES + BEYOND_CAFFE
@@ -18,8 +17,6 @@ EVERY_CASE = [
 
 @pytest.mark.parametrize("case", EVERY_CASE)
 def test_layer(case, gpu):
-    if gpu.is_simulated and str(case) not in SIMULATED:
-        pytest.skip("the simulator is slow, so it takes a sample of the cases")
     assert_alike(case_passes(case, "cuda"), case_passes(case, "cpu"))
 
 

@@ -60,10 +60,10 @@ def _tile(emit: Emitter, panel: _Panel, first: Value, height: int, vectors: int)
     sources = [emit.at(panel.a, emit.item(panel.a_rows, row)) for row in rows]
     biases = [emit.load(panel.bias, vector * LANES) for vector in range(vectors)]
     totals = [[emit.variable(bias) for bias in biases] for _ in rows]
-    tiles_before = builder.udiv(first, INDEX(_TILES[vectors][0]))
+    tiles_before = builder.udiv(first, INDEX(_USUAL_HEIGHT))
     coming = emit.at(panel.coming, builder.mul(tiles_before, builder.mul(panel.pace, panel.depth)))
     with emit.loop(panel.depth) as k:
-        if vectors >= max(_TILES) - 1:
+        if vectors == max(_TILES):  # taller tiles have no register to spare for it
             emit.prefetch(emit.at(coming, builder.mul(k, panel.pace)))
         b_row, a_offset = emit.at(panel.b, emit.item(panel.b_depth, k)), emit.item(panel.a_depth, k)
         factors = [emit.load(b_row, vector * LANES) for vector in range(vectors)]
