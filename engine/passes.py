@@ -60,6 +60,7 @@ class Passes:
         self._plans: dict[Hashable, Plan] = {}
         self._recordings = Recordings(nodes)
         self._recorded: dict[Buffer, Shape] | None = None
+        self._compared_at = -1  # the epoch in which the recorded shapes were last seen to hold
         self._stated_from = 0  # earlier nodes have no operations, since the caller reshaped what they make
         self._record(0)
 
@@ -101,6 +102,13 @@ class Passes:
     def _note_shapes(self) -> None:
         self._recorded = self._shapes(versions[-1] for versions in self.chains.values())
 
+    def _shapes_hold(self) -> bool:
+        epoch = Buffer.epoch
+        if epoch != self._compared_at and any(each.shape != shape for each, shape in (self._recorded or {}).items()):
+            return False
+        self._compared_at = epoch
+        return True
+
     def _finish_recording(self) -> None:
         self._note_shapes()
         self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
@@ -122,7 +130,7 @@ class Passes:
         """Follow blobs that the caller has reshaped: the inputs, and whatever is made before the span."""
         first, stop = (span.start, span.stop) if span else (0, len(self.nodes))
         is_stated = self._recorded is not None and self._stated_from <= first and stop <= len(self._forward)
-        if is_stated and all(buffer.shape == shape for buffer, shape in (self._recorded or {}).items()):
+        if is_stated and self._shapes_hold():
             return
         given = tuple(self._shapes(link for node in self.nodes if node.layer.is_input for link in node.tops).values())
         if first == 0 and (earlier := self._recordings.return_to(given)):
