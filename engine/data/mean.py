@@ -1,6 +1,6 @@
 """The mean image of a database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,10 +12,10 @@ from ...proto.messages import BlobProto
 from ..problems import format_shape
 from ..progress import Progress, no_progress
 from .database import open_database
-from .datums import RecordError, read_sample, read_samples
+from .datums import RecordError, Samples, read_sample, read_samples
 
 _AT_ONCE = 256  # so many bytes add up within 16 bits, which is twice as quick as 32
-_WORTH_STACKING = 1 << 15  # bytes; larger records are quicker one by one, while each is in cache
+_WORTH_STACKING = 1 << 15  # values; larger samples are quicker one by one, while each is in cache
 
 
 def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray, int]:
@@ -26,9 +26,9 @@ def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray
             raise BlobwireError(f"The database {path} is empty.")
         stored = chain([first], stored)
         try:
-            total = np.zeros(read_samples([first])[0][0].shape)
-            add = _add_stacked if len(first) < _WORTH_STACKING else _add_each
-            while added := add(total, islice(stored, _AT_ONCE)):
+            total = np.zeros(next(_one_by_one([first])).shape)
+            read = _together if total.size < _WORTH_STACKING else _one_by_one
+            while added := _add(total, read(islice(stored, _AT_ONCE))):
                 count += added
                 progress("Averaging", count, expected)
         except RecordError as error:
@@ -36,26 +36,31 @@ def mean_image(path: Path, progress: Progress = no_progress) -> tuple[np.ndarray
     return total / count, count
 
 
-def _add_stacked(total: np.ndarray, stored: Iterable[bytes]) -> int:
-    samples, _ = read_samples(values := list(stored))
-    if not isinstance(samples, np.ndarray) or samples.shape[1:] != total.shape:
-        return _add_each(total, values)
-    total += samples.sum(axis=0, dtype=np.uint16)
-    return len(values)
-
-
-def _add_each(total: np.ndarray, values: Iterable[bytes]) -> int:
-    of_bytes, index = np.zeros(total.shape, np.uint16), -1
+def _one_by_one(values: Iterable[bytes]) -> Iterator[np.ndarray]:
     for index, value in enumerate(values):
         try:
-            sample, _ = read_sample(value)
-            if sample.shape != total.shape:
-                raise BlobwireError(
-                    f"It is {format_shape(sample.shape)}, but the first is {format_shape(total.shape)}. "
-                    "Convert them again with --resize_width and --resize_height."
-                )
+            yield read_sample(value)[0]
         except BlobwireError as error:
             raise RecordError(index, error) from error
+
+
+def _together(values: Iterable[bytes]) -> Samples:
+    return read_samples(list(values))[0]
+
+
+def _add(total: np.ndarray, samples: Iterable[np.ndarray]) -> int:
+    """Returns how many there were."""
+    if isinstance(samples, np.ndarray) and samples.shape[1:] == total.shape:
+        total += samples.sum(axis=0, dtype=np.uint16)
+        return len(samples)
+    of_bytes, index = np.zeros(total.shape, np.uint16), -1
+    for index, sample in enumerate(samples):
+        if sample.shape != total.shape:
+            raise RecordError(
+                index,
+                f"It is {format_shape(sample.shape)}, but the first is {format_shape(total.shape)}. "
+                "Convert them again with --resize_width and --resize_height.",
+            )
         sums = of_bytes if sample.dtype == np.uint8 else total
         sums += sample
     total += of_bytes

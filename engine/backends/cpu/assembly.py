@@ -7,13 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ...buffer import Buffer, Floats
 from ...operations import Host, Operation
 from ...tensor import Tensor
 from ..axes import ceiling
-from ..memory import pack, padded
+from ..memory import as_array, pack, padded
 from .calls import ITEM, POSITION, TASK, THREAD, WORTH_SHARING, Call, Grid, Number, Step, View
 from .kernels.elementwise import ReduceStep
 from .machine import THREADS
@@ -133,14 +131,7 @@ class Assembly:
         return Stage(grid.items, min(grid.items, tasks), [call], shares_grid=True)
 
     def _host_action(self, host: Host) -> Action:
-        arrays = [
-            np.ndarray(
-                each.shape, np.float32, self._memory(each.buffer), 4 * each.offset, [4 * n for n in each.strides]
-            )
-            if each.count
-            else np.empty(each.shape, np.float32)
-            for each in host.outputs + host.inputs
-        ]
+        arrays = [as_array(each, self._memory(each.buffer)) for each in host.outputs + host.inputs]
         return functools.partial(host.function, *arrays)
 
     def actions(self) -> list[Action]:
