@@ -4,7 +4,8 @@ import contextlib
 import time
 from unittest import mock
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+import shiboken6
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit
@@ -43,6 +44,17 @@ def menu_actions(menu):
             yield from menu_actions(action.menu())
         elif not action.isSeparator():
             yield action
+
+
+class _Reprieve(QObject):
+    """Holds back the deletion of what it watches."""
+
+    is_due = False
+
+    def eventFilter(self, watched, event):
+        is_deletion = event.type() == QEvent.Type.DeferredDelete
+        self.is_due |= is_deletion
+        return is_deletion
 
 
 class User:
@@ -95,17 +107,24 @@ class User:
     def press(self, *shortcuts):
         for shortcut in shortcuts:
             combination = QKeySequence(shortcut)[0]
-            QTest.keyClick(self._keyboard, combination.key(), combination.keyboardModifiers())
+            self._click_key(combination.key(), combination.keyboardModifiers())
             settle()
 
     def type(self, text):
         for character in text:
-            QTest.keyClick(self._keyboard, Qt.Key.Key_Return if character == "\n" else character)
+            self._click_key(Qt.Key.Key_Return if character == "\n" else character)
         settle()
 
-    @property
-    def _keyboard(self):
-        return (QApplication.activeModalWidget() or self.window).windowHandle()
+    def _click_key(self, *key):
+        """QTest handles events between a key's press and release, and crashes if the window is deleted meanwhile."""
+        if (dialog := QApplication.activeModalWidget()) is None:
+            QTest.keyClick(self.window.windowHandle(), *key)
+            return
+        dialog.installEventFilter(reprieve := _Reprieve())
+        QTest.keyClick(dialog.windowHandle(), *key)
+        dialog.removeEventFilter(reprieve)
+        if reprieve.is_due:
+            shiboken6.delete(dialog)
 
     def drop(self, data, widget, point=None):
         handle, place = self._at(widget, point)
