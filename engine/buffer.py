@@ -59,6 +59,11 @@ class Buffer:
         return math.prod(self.shape)
 
     @property
+    def owner(self) -> Buffer:
+        """The buffer whose memory holds the values."""
+        return self
+
+    @property
     def placement(self) -> tuple[int, Shape, bool]:
         """A plan that uses this buffer holds for as long as this is what it was, or is so again."""
         return self._moves, self.shape, self.channels_last

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..proto.messages import LayerParameter
-from .analysis import Analysis, Top
+from .alias import Alias
+from .analysis import Analysis, LayerReport, Top
 from .blob import Blob
 from .buffer import Buffer
 from .layer import Layer, Parameter, SourceLayer
@@ -61,8 +62,8 @@ def build_nodes(analysis: Analysis) -> list[Node]:
             report.layer = type(report.layer)(report.spec, analysis.state.phase)
         bottoms = [next(supply[source]) for source in report.sources]
         tops = [Link(name) for name in list(report.spec.top) or [UNNAMED] * len(report.tops)]
-        for link in tops if isinstance(report.layer, Split) else ():
-            link.data = bottoms[0].data
+        if report.layer.shares_memory:
+            _share_memory(report, bottoms[0], tops)
         nodes.append(Node(report.layer, bottoms, tops))
         for position, (link, weight) in enumerate(zip(tops, report.loss_weights, strict=True)):
             top, copies = Top(report.index, position), [link]
@@ -75,6 +76,16 @@ def build_nodes(analysis: Analysis) -> list[Node]:
         for link in node.bottoms:
             link.is_read = True
     return nodes
+
+
+def _share_memory(report: LayerReport, bottom: Link, tops: Sequence[Link]) -> None:
+    if isinstance(report.layer, Split):
+        for link in tops:
+            link.data = bottom.data
+    elif not report.in_place:
+        tops[0].data = Alias(bottom.data)
+        if not any(report.loss_weights):  # or the diff holds the weight, which nothing may overwrite
+            tops[0].diff = Alias(bottom.diff)
 
 
 def _split(link: Link, name: str, count: int, loss_weight: float, analysis: Analysis) -> Node:

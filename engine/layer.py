@@ -92,7 +92,7 @@ class Layer:
     safe_in_place = False  # in Caffe; here an equal bottom and top is only a name, and always safe
     safe_in_place_forward = False  # in place, Caffe gets its outputs right but not its gradients
     caffe_reads_top = False  # in its backward pass, so a later layer must not overwrite it
-    caffe_shares_memory = False  # between its bottom and its tops
+    shares_memory = False  # between its bottom and its tops, here as in Caffe
     caffe_most_axes: ClassVar[int] = MOST_AXES  # of its first bottom
     caffe_refuses_gradients: ClassVar[bool] = False  # it aborts if asked for one that is not `differentiable`
     is_loss: ClassVar[bool] = False  # its first top has a loss weight of 1, and may be left unnamed

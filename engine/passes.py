@@ -266,5 +266,5 @@ def _written(operations: Iterable[Operation]) -> set[Buffer]:
 
 
 def _copy(program: Program, target: Buffer, source: Buffer) -> None:
-    if target is not source and target.shape == source.shape:
+    if target.shape == source.shape:
         program.copy(Tensor.of(target), Tensor.of(source))

@@ -66,7 +66,8 @@ class Program:
 
     def copy(self, output: Tensor, source: Operand, *, accumulate: bool = False) -> None:
         """The source is broadcast, so a number fills the output."""
-        self.map(output, formula.identity, source, accumulate=accumulate)
+        if accumulate or not (isinstance(source, Tensor) and source.is_same_view(output)):
+            self.map(output, formula.identity, source, accumulate=accumulate)
 
     def clear(self, output: Tensor) -> None:
         self.map(output, zero)

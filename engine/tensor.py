@@ -29,7 +29,7 @@ class Tensor:
 
     @classmethod
     def of(cls, buffer: Buffer) -> Tensor:
-        return cls(buffer, buffer.shape, dense_strides(buffer.shape))
+        return cls(buffer.owner, buffer.shape, dense_strides(buffer.shape))
 
     @classmethod
     def new(cls, shape: Sequence[int]) -> Tensor:
@@ -47,6 +47,9 @@ class Tensor:
     @property
     def covers_buffer(self) -> bool:
         return math.prod(size for size, stride in self.axes() if stride) == self.buffer.count
+
+    def is_same_view(self, other: Tensor) -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
 
     def axes(self) -> list[tuple[int, int]]:
         """Size and stride of each axis."""

@@ -25,7 +25,8 @@ def operands(operations: Iterable[Operation]) -> set[Buffer]:
 
 
 def visibility(keep: Collection[Buffer]) -> IsVisible:
-    return lambda buffer: buffer.persistent or buffer.pinned or buffer in keep
+    kept = {buffer.owner for buffer in keep}
+    return lambda buffer: buffer.persistent or buffer.pinned or buffer in kept
 
 
 def is_map(operation: Operation, function: Function, inputs: int) -> bool:

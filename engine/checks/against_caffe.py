@@ -71,7 +71,7 @@ def _in_place_fault(analysis: Analysis, report: LayerReport, position: int, want
 
 def _changes_nothing(report: LayerReport) -> bool:
     layer = report.layer
-    return layer is not None and (layer.caffe_shares_memory or (layer.type_name == "Dropout" and layer.phase == TEST))
+    return layer is not None and (layer.shares_memory or (layer.type_name == "Dropout" and layer.phase == TEST))
 
 
 def _keeps_sign(report: LayerReport) -> bool:
@@ -87,7 +87,7 @@ def _spoiled_by(analysis: Analysis, writer: LayerReport, maker: LayerReport) -> 
             return maker if is_first else None
         if maker.spec.type == "ReLU" and maker.in_place and not _keeps_sign(writer):
             return maker
-        passes_on = _changes_nothing(maker) and (maker.in_place or maker.layer.caffe_shares_memory)
+        passes_on = _changes_nothing(maker) and (maker.in_place or maker.layer.shares_memory)
         if not (passes_on or (maker.in_place and _keeps_sign(maker))) or maker.sources[0] is None:
             break
         is_first = is_first and bool(passes_on)
@@ -99,7 +99,7 @@ def _spoiled_by(analysis: Analysis, writer: LayerReport, maker: LayerReport) -> 
 
 def _reader_of_same_memory(analysis: Analysis, maker: LayerReport, writer: LayerReport) -> LayerReport | None:
     """Flatten and its like hand on their bottom's memory, which other layers may read."""
-    while maker.layer is not None and maker.layer.caffe_shares_memory and (source := maker.sources[0]):
+    while maker.layer is not None and maker.layer.shares_memory and (source := maker.sources[0]):
         others = [reader for n in range(len(maker.tops)) for reader in analysis.readers.get(Top(maker.index, n), ())]
         for reader in (*others, *analysis.readers[source]):
             if reader is not maker and reader is not writer:
@@ -115,7 +115,7 @@ def _starved_by_flatten(analysis: Analysis, report: LayerReport, wanted: dict[in
         if report.layer is None or any(report.loss_weights):
             break
         if not report.in_place:
-            is_passive = report.layer.caffe_shares_memory and report.spec.type not in ("Flatten", "Split")
+            is_passive = report.layer.shares_memory and report.spec.type not in ("Flatten", "Split")
             return report if is_passive and wanted.get(report.index) else None
     return None
 

@@ -131,7 +131,7 @@ class _AlongAxis(Layer):
 
     def __init__(self, spec: LayerParameter, phase: int) -> None:
         super().__init__(spec, phase)
-        self.safe_in_place = self.caffe_shares_memory = len(spec.bottom) == len(spec.top) == 1
+        self.safe_in_place = self.shares_memory = len(spec.bottom) == len(spec.top) == 1
 
     def cut_axis(self, shape: Shape) -> int:
         settings, old = getattr(self.spec, self.blocks[0]), self.old_axis_name

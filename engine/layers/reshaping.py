@@ -18,8 +18,10 @@ def copy_in_order(ops: Program, output: Tensor, source: Tensor) -> None:
 
 
 class _NewShape(Layer):
+    """Its top is usually an alias of its bottom, and then nothing is copied."""
+
     family = Family.STRUCTURE
-    caffe_shares_memory = True
+    shares_memory = True
 
     def forward(self, ops: Program, bottom: Variables, top: Variables) -> None:
         copy_in_order(ops, top[0].data, bottom[0].data)

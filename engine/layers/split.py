@@ -17,7 +17,7 @@ class Split(Layer):
     family = Family.STRUCTURE
     tops = Ports(("copy",), more=True)
     short_name = "split"
-    caffe_shares_memory = True
+    shares_memory = True
 
     def top_shapes(self, bottoms: Sequence[Shape]) -> Sequence[Shape]:
         return [bottoms[0]] * len(self.spec.top)

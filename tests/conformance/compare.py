@@ -84,6 +84,17 @@ def _compare_outputs_only(net, feeds, expected):
             assert_close(values, seen["data"][name], f"output {name} of evaluate")
 
 
+def _diffs_overwritten_in_caffe(net):
+    """There a reshaped blob's diff goes on changing as the in-place layers below it run. Ours stays its gradient."""
+    names = set()
+    for node in net.nodes:
+        if node.layer.type_name in ("Flatten", "Reshape"):
+            bottom = node.bottoms[0].name
+            if len(net.passes.chains[bottom]) > 1 or bottom in names:
+                names.add(node.tops[0].name)
+    return names
+
+
 def _compare_pass(net, feed, seen, backward, every_diff):
     """Reads through the buffers, because taking `.data` would turn off the fusions and layouts under test."""
     net.forward(feed)
@@ -94,8 +105,9 @@ def _compare_pass(net, feed, seen, backward, every_diff):
         for name, values in seen["seeds"].items():
             net.blobs[name].diff_buffer.write(values)
         net.backward()
+        overwritten = _diffs_overwritten_in_caffe(net)
         for name, blob in net.blobs.items():
-            if every_diff or net.passes.chains[name][0].wants_gradient:
+            if (every_diff or net.passes.chains[name][0].wants_gradient) and name not in overwritten:
                 assert_close(blob.diff_buffer.read(), seen["diff"][name], f"diff of {name}")
     assert list(net.params) == list(seen["params"])
     nodes = {node.name: node for node in net.nodes}

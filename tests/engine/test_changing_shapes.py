@@ -19,6 +19,7 @@ BODY = (
 )
 ENDINGS = {
     "plain": "",
+    "flattened": layer("Flatten", "b", "flat") + layer("Reshape", "flat", "row", "reshape_param { shape { dim: -1 } }"),
     "loss": layer("Power", "sum", "cost", "loss_weight: 0.5"),
     "constant": layer("DummyData", "", "ones", "dummy_data_param { shape { dim: [3, 4, 12, 12] } }")
     + layer("Crop", "ones b", "cut", "crop_param { axis: 0 }")

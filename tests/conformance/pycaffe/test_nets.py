@@ -64,6 +64,33 @@ def test_passes_spans_and_live_views(both):
     both(script)
 
 
+def test_a_reshaped_blob_is_its_bottoms_own_memory(both, tmp_path):
+    body = convolution("data", "conv") + layer("Reshape", "conv", "rows", "reshape_param { shape { dim: [0, 0, -1] } }")
+    body += layer("TanH", "rows", "bent") + layer("Flatten", "bent", "flat") + dense("flat", "ip")
+    (tmp_path / "flat.prototxt").write_text("force_backward: true " + inputs(data=(4, 3, 6, 6)) + body)
+
+    def script():
+        def blobs():
+            return [(blob.data.copy(), blob.diff.copy()) for blob in net.blobs.values()]
+
+        caffe.set_random_seed(3)
+        net, random, seen = caffe.Net("flat.prototxt", caffe.TEST), np.random.RandomState(0), []
+        for batch in (4, 7, 2):
+            net.blobs["data"].reshape(batch, 3, 6, 6)
+            net.forward(data=random.randn(batch, 3, 6, 6))
+            net.backward(ip=random.randn(batch, 4))
+            seen.append(blobs())
+            net.blobs["rows"].data[0] = 0.5
+            net.blobs["bent"].data[1] = 2
+            net.forward(start="ip")
+            seen.append(blobs())
+        net.blobs["flat"].reshape(9, 144)
+        net.blobs["flat"].data[...] = random.randn(9, 144)
+        return seen, net.forward(start="ip")["ip"].copy(), net.forward()["ip"].copy()
+
+    both(script)
+
+
 def test_any_number_of_items(both):
     def script():
         caffe.set_random_seed(3)

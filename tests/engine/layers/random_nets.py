@@ -12,6 +12,7 @@ from tests.engine.layers.cases import BEYOND_CAFFE, CASES
 from tests.engine.layers.nets import FILLERS, UNIFORM, analysed, inputs, layer, parse_net
 
 _SHARE_MEMORY = ("Flatten", "Reshape")  # in Caffe, writing to their tops shows in their bottoms
+_NEW_SHAPES = ([0, -1, 2, 1], [0, 0, -1], [0, 0, -1, 2], [0, 0, 0, 0], [-1, 1, 0, 0], [0, 2, -1, 0], [0, 0, 1, -1])
 
 
 def _window(choose):
@@ -44,7 +45,7 @@ def _menu(choose):
         *[("Concat", 2, f"axis: {choose([0, 1, 1, -1])}")] * 2,
         ("Slice", 1, f"axis: {choose([0, 1, -1])} slice_point: 1"),
         ("Crop", 2, ""),
-        ("Reshape", 1, choose(["shape { dim: [0, -1, 2, 1] }", "shape { dim: [0, 0, -1] }"])),
+        *[("Reshape", 1, f"shape {{ dim: {choose(_NEW_SHAPES)} }}")] * 2,
         ("Tile", 1, f"tiles: 2 axis: {choose([1, 2])}"),
         ("Reduction", 1, f"axis: {choose([1, 2])} operation: MEAN"),
     ]
