@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -37,14 +38,15 @@ class Iteration:
             passes.run((self, "whole", keep), lambda: self._whole(keep))
             return self._loss
         passes.run((self, "clear"), lambda: (self.updater.clearing(), self._parameter_diffs()))
+        span, kept = self.net.span(), functools.partial(self._read_before_update, keep)
         for _ in range(batches):
             if passes.is_dynamic:
-                passes.forward(self.net.span(), "blobs")
+                passes.run_forward((self, keep), span, lambda: kept() | passes.kept_for_backward())
                 self._add_loss(*(link.data.read() for link in passes.weighted))
-                passes.backward(self.net.span())
+                passes.run((self, "backward", keep), lambda: (passes.backward_operations(span), kept()))
             else:
                 passes.prepare()
-                passes.run((self, keep), lambda: (self._gradients(), self._kept(keep) | self._read_before_update()))
+                passes.run((self, keep), lambda: (self._gradients(), kept()))
         for callback in self.gradients_ready:
             callback()
         self.update()
@@ -76,8 +78,8 @@ class Iteration:
             return kept | self.net.passes.kept_diffs()
         return kept | self._parameter_diffs() if self.updater.settings.snapshot_diff else kept
 
-    def _read_before_update(self) -> set[Buffer]:
-        return self._parameter_diffs() | self.watched
+    def _read_before_update(self, keep: Keep) -> set[Buffer]:
+        return self._kept(keep) | self._parameter_diffs() | self.watched
 
     def _parameter_diffs(self) -> set[Buffer]:
         return {each.blob.diff_buffer for each in self.net.learnables}

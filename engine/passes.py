@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -22,15 +21,22 @@ from .recordings import Recordings
 from .tensor import Tensor, Variable
 
 Keep = Literal["outputs", "blobs"]  # what must be readable after a pass, besides whatever is pinned
+Kept = Callable[[], set[Buffer]]
 Recipe = Callable[[], tuple[list[Operation], set[Buffer]]]
 
 
-@contextlib.contextmanager
-def blaming(node: Node) -> Iterator[None]:
-    try:
-        yield
-    except LayerError as error:
-        raise BlobwireError(f'Layer "{node.name}": {error}') from error
+class blaming:
+    """Names the layer in its errors. A generator would cost more than a small layer's pass."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, LayerError):
+            raise BlobwireError(f'Layer "{self.node.name}": {error}') from error
 
 
 def reshape_node(node: Node, tops: Sequence[Shape] | None = None) -> Sequence[Parameter]:
@@ -53,7 +59,8 @@ class Passes:
         self.chains = chains(nodes)
         self.weighted = [link for node in nodes for link in node.tops if link.loss_weight]
         self.breathe: Callable[[], object] | None = None
-        self.is_dynamic = any(node.layer.reshapes_by_value for node in nodes)
+        self._by_value = [position for position, node in enumerate(nodes) if node.layer.reshapes_by_value]
+        self.is_dynamic = bool(self._by_value)
         self._sources = [(node, node.layer) for node in nodes if not (node.bottoms or node.layer.is_input)]
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
@@ -175,23 +182,29 @@ class Passes:
         plan.run(self.breathe)
 
     def forward(self, span: range, keep: Keep) -> None:
-        self.prepare(span)
         # Ties in max pooling and ReLU decide where gradients go, and whoever reads blobs may compare with Caffe.
-        run = functools.partial(self.run, keeps_ties=keep == "blobs" and any(self._backward))
-        if not self.is_dynamic:
-            run(("forward", span, keep), lambda: (self.forward_operations(span), self.kept_data(keep)))
-            return
-        for position in span:
-            node, one = self.nodes[position], range(position, position + 1)
-            if node.layer.reshapes_by_value:
-                arrays = [self.chains[link.name][-1].data.read() for link in node.bottoms]
+        keeps_ties = keep == "blobs" and any(self._backward)
+        self.run_forward(keep, span, functools.partial(self.kept_data, keep), keeps_ties=keeps_ties)
+
+    def run_forward(self, key: Hashable, span: range, kept: Kept, *, keeps_ties: bool = False) -> None:
+        """A new plan starts at each layer whose shapes depend on the values that reach it."""
+        self.prepare(span)
+        starts = [span.start, *(each for each in self._by_value if span.start < each < span.stop)]
+        for part in map(range, starts, [*starts[1:], span.stop]):
+            if part.start in self._by_value:
+                node = self.nodes[part.start]
+                arrays = [self._between_spans(link).read() for link in node.bottoms]
                 with blaming(node):
                     self._follow(node, node.layer.reshape(arrays))
-            run(("forward", one, "blobs"), functools.partial(self._one_forward, one))
+            self.run((key, part), functools.partial(self._forward_recipe, part, kept), keeps_ties=keeps_ties)
 
-    def _one_forward(self, span: range) -> tuple[list[Operation], set[Buffer]]:
-        operations = self.forward_operations(span)
-        return operations, _written(operations)
+    def _forward_recipe(self, span: range, kept: Kept) -> tuple[list[Operation], set[Buffer]]:
+        return self.forward_operations(span), kept() | set(map(self._between_spans, self._crossing(span)[1]))
+
+    def _between_spans(self, link: Link) -> Buffer:
+        """Where its values are while no plan runs: in the blob that users know, if that has its shape."""
+        known = self.chains[link.name][-1].data
+        return known if known.shape == link.data.shape else link.data
 
     def backward(self, span: range) -> None:
         self.reshape(span)
@@ -233,10 +246,11 @@ class Passes:
         kept = {link.data for link in last if keep == "blobs" or not link.is_read}
         kept.update(link.data for link in self.weighted)
         kept.update(link.data for node in self.nodes if not node.bottoms for link in node.tops)
-        if keep == "blobs":
-            written = _written(operation for each in self._forward for operation in each)
-            kept |= written & {tensor.buffer for each in self._backward for step in each for tensor in step.reads}
-        return kept
+        return kept | self.kept_for_backward() if keep == "blobs" else kept
+
+    def kept_for_backward(self) -> set[Buffer]:
+        written = {tensor.buffer for each in self._forward for step in each for tensor in step.outputs}
+        return written & {tensor.buffer for each in self._backward for step in each for tensor in step.reads}
 
     def kept_diffs(self) -> set[Buffer]:
         kept = {versions[0].diff for versions in self.chains.values()}
@@ -259,10 +273,6 @@ class Passes:
 
 def _variable(link: Link) -> Variable:
     return Variable(Tensor.of(link.data), Tensor.of(link.diff), link.wants_gradient)
-
-
-def _written(operations: Iterable[Operation]) -> set[Buffer]:
-    return {tensor.buffer for operation in operations for tensor in operation.outputs}
 
 
 def _copy(program: Program, target: Buffer, source: Buffer) -> None:

@@ -143,7 +143,7 @@ def resize_image(image: np.ndarray, height: int, width: int) -> np.ndarray:
     left, right, near, far = _taps(old_width, width, channels, True)
     rows = image.transpose(1, 2, 0).reshape(old_height, -1)
     total = np.full((height, width * channels), 2, np.int32)
-    for chosen, weights in ((rows[above], upper), (rows[below], lower)):
+    for chosen, weights in ((rows.take(above, 0), upper), (rows.take(below, 0), lower)):
         blend = chosen.take(left, axis=1) * near
         blend += chosen.take(right, axis=1) * far
         blend >>= 4

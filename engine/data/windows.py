@@ -87,6 +87,8 @@ def cut_window(
 
 def _span(first: int, last: int, size: int, side: int) -> _Span:
     before, after, whole = max(-first, 0), max(last - size + 1, 0), max(last - first + 1, 1)
+    if not (before or after):
+        return _Span(slice(first, max(last + 1, 0)), side, 0, 0)
     factor = np.float32(side) / whole
     warped = [length and _rounded(factor * length) for length in (whole - before - after, before, after)]
     return _Span(slice(first + before, max(last - after + 1, 0)), *warped)

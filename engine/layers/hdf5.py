@@ -92,18 +92,20 @@ class HDF5Data(StreamingLayer):
             yield list(islice(batches, wanted))
 
     def _whole_batches(self, seed: int, used: int) -> Iterator[list[np.ndarray]]:
-        parts, missing = [], self.whole_batch
-        for arrays, rows in self._files(seed, used):
-            while len(rows):
-                taken, rows = rows[:missing], rows[missing:]
-                index = taken if self.settings.shuffle else slice(taken[0], taken[-1] + 1)  # which copies nothing
+        size, shuffles = self.whole_batch, self.settings.shuffle
+        parts, missing = [], size
+        for arrays, rows, start in self._files(seed, used):
+            while start < len(rows):
+                end = min(start + missing, len(rows))
+                index = rows[start:end] if shuffles else slice(start, end)  # which copies nothing
                 parts.append([array[index] for array in arrays])
-                if not (missing := missing - len(taken)):
+                start, missing = end, missing - (end - start)
+                if not missing:
                     yield [np.concatenate(each) for each in zip(*parts, strict=True)] if parts[1:] else parts[0]
-                    parts, missing = [], self.whole_batch
+                    parts, missing = [], size
 
-    def _files(self, seed: int, used: int) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
-        """Endlessly, each file's arrays and the rows to take from them."""
+    def _files(self, seed: int, used: int) -> Iterator[tuple[list[np.ndarray], np.ndarray, int]]:
+        """Endlessly, each file's arrays, the order of their rows, and how many of those to skip."""
         files = self.facts.files
         first_epoch, skip = divmod(used, self.facts.count)
         loaded, arrays = None, []
@@ -113,7 +115,7 @@ class HDF5Data(StreamingLayer):
                 if files[number] != loaded:
                     with open_datasets(loaded := files[number], self.spec.top) as datasets:
                         arrays = [each[...] for each in datasets]
-                yield arrays, order(len(arrays[0]))[skip:]
+                yield arrays, order(len(arrays[0])), skip
                 skip = max(skip - len(arrays[0]), 0)
 
 

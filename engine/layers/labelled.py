@@ -50,11 +50,12 @@ def check_indices(
 ) -> None:
     """On each pass, refuse values outside 0 to count - 1. `reason` leads up to that range in the message."""
 
-    limit = np.float32(count).view(np.uint32)
+    limit = int(np.float32(count).view(np.uint32))
 
     def check(values: Floats) -> None:
         # Read as whole numbers, the bits of negative values and of NaN come after those of all others.
-        if np.maximum.reduce(values.view(np.uint32), None, initial=0) < limit:
+        bits = values.view(np.uint32)
+        if not bits.size or bits.item(bits.argmax()) < limit:  # max() takes three times as long
             return
         flat = values.ravel()
         wrong = np.flatnonzero(~((flat > -1) & (flat < count) | (np.trunc(flat) == ignored)))

@@ -106,7 +106,7 @@ class BatchReindex(Layer):
 
 
 def _selected(positions: Floats, selector: Floats) -> None:
-    positions[...] = np.flatnonzero(selector)
+    positions[...] = selector.nonzero()[0]
 
 
 @register

@@ -12,7 +12,7 @@ from ...tensor import Tensor
 from ..axes import ceiling
 from ..simplify import buffers
 from .calls import WORTH_SHARING, Step
-from .kernels.elementwise import distinct
+from .kernels.elementwise import ReduceStep, distinct
 from .kernels.product import ProductStep
 from .machine import CACHE_FLOATS, THREADS
 
@@ -54,6 +54,8 @@ def _least_slice(step: Operation) -> int | None:
     outputs = [each for each in step.outputs if each not in step.uncut]
     if not all(is_per_entry(each) if each.strides[0] else each.buffer.count <= _LARGEST_SUM for each in outputs):
         return None
+    if isinstance(step, ReduceStep) and not outputs[0].strides[0] and entries < 4 * THREADS:
+        return None  # adding up the threads' copies would cost as much as the step
     least = max(least, ceiling(_LEAST_CYCLES_A_CALL * entries, int(step.cycles())))
     return least if _even_slice(entries, least, least) else None
 

@@ -8,10 +8,25 @@ from dataclasses import dataclass
 
 from ..calls import Call, Grid, Number, Step, View
 from ..compiling import Floats, Kernel
+from ..machine import LANES
+from ..vectors import Emitter, Value, floats_at, inline
+from .elementwise import distinct
+
+
+@inline()
+def _move_run(emit: Emitter, action: str, values: Value, table: Value, count: Value) -> None:
+    with emit.loop(count, LANES) as at:
+        entries, left = emit.load(table, at), emit.builder.sub(count, at)
+        if action == "take":
+            emit.store(entries, values, at, left)
+        else:
+            emit.store(emit.builder.fadd(entries, emit.load(values, at)), table, at, left)
 
 
 @functools.cache
 def indexed_kernel(scatters: bool) -> Kernel:
+    action = "scatter" if scatters else "take"
+
     def move(
         values: Floats, value_outer: int, value_row: int, value_inner: int,
         table: Floats, table_outer: int, table_row: int, table_inner: int,
@@ -26,13 +41,16 @@ def indexed_kernel(scatters: bool) -> Kernel:
                     chosen = table_rows - 1 if index >= table_rows else int(index) if index > 0 else 0
                     here = i * value_outer + row * value_row + k * value_inner
                     there = i * table_outer + chosen * table_row + k * table_inner
+                    if run > 1 and value_inner == table_inner == 1:
+                        _move_run(action, floats_at(values, here), floats_at(table, there), run)
+                        continue
                     for step in range(run):
                         if scatters:
                             table[there + step * table_inner] += values[here + step * value_inner]
                         else:
                             values[here + step * value_inner] = table[there + step * table_inner]
 
-    return Kernel(move, str(scatters))
+    return Kernel(move, action)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +58,8 @@ class IndexedStep(Step):
     """Take, or with `accumulate`, Scatter."""
 
     def cycles(self) -> float:
-        return self.inputs[1].count * 3
+        indices = self.inputs[1]
+        return distinct(indices) * 3 + indices.count / 4
 
     def least_slice(self) -> int | None:
         return None
