@@ -142,14 +142,14 @@ def resize_image(image: np.ndarray, height: int, width: int) -> np.ndarray:
     above, below, upper, lower = _taps(old_height, height, 1, False)
     left, right, near, far = _taps(old_width, width, channels, True)
     rows = image.transpose(1, 2, 0).reshape(old_height, -1)
-    total = np.full((height, width * channels), 2, np.int32)
-    for chosen, weights in ((rows.take(above, 0), upper), (rows.take(below, 0), lower)):
-        blend = chosen.take(left, axis=1) * near
-        blend += chosen.take(right, axis=1) * far
-        blend >>= 4
-        blend *= weights[:, None]
-        blend >>= 16
-        total += blend
+    chosen = rows.take((above, below), 0)
+    blend = chosen.take(left, axis=2) * near
+    blend += chosen.take(right, axis=2) * far
+    blend >>= 4
+    blend *= np.array((upper, lower))[..., None]
+    blend >>= 16
+    total = blend[0] + blend[1]
+    total += 2
     total >>= 2
     return total.astype(np.uint8).reshape(height, width, channels).transpose(2, 0, 1)
 
