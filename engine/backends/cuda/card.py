@@ -42,7 +42,7 @@ class Card:
         self.enter()
         call(api.cuStreamSynchronize, MAIN)
 
-    def reserve(self, size: int, function: Callable[..., tuple], *arguments: object) -> Any:
+    def reserve(self, size: int, function: Callable[..., tuple], *arguments: object, on_host: bool = False) -> Any:
         """A call that takes memory, of which `size` bytes if that is known."""
         for _ in range(2):
             try:
@@ -51,6 +51,10 @@ class Card:
                 if error.status != api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
                     raise
             gc.collect()  # nets that are no longer used hold memory until then
+        if on_host:
+            raise BlobwireError(
+                f"The computer is out of memory for copies to {self.gpu}. Close other programs, or lower batch_size."
+            )
         lacking = f": {size / 2**20:,.0f} MB more are needed, and it has {self.gpu.memory / 2**20:,.0f} MB in all"
         raise BlobwireError(
             f"{self.gpu} is out of memory{lacking if size >> 20 else ''}. Close other programs that use it, "
@@ -85,6 +89,6 @@ class Card:
         from numba import cuda
 
         self.enter()
-        strides = tuple(4 * stride for stride in tensor.strides) or (4,)
-        description = {"shape": tensor.shape or (1,), "strides": strides, "typestr": "<f4", "version": 2}
+        strides = tuple(4 * stride for stride in tensor.strides)
+        description = {"shape": tensor.shape, "strides": strides, "typestr": "<f4", "version": 2}
         return cuda.from_cuda_array_interface({**description, "data": (address_of(pointer), False)}, pointer.memory)

@@ -44,7 +44,7 @@ class CardMemory:
     @functools.cached_property
     def _locked(self) -> Floats:
         """Page-locked memory of the host, which the card reads and writes by itself."""
-        address = self.card.reserve(0, api.cuMemHostAlloc, self._size, 0)
+        address = self.card.reserve(0, api.cuMemHostAlloc, self._size, 0, on_host=True)
         self.card.release_with(self, api.cuMemFreeHost, address)
         return np.ctypeslib.as_array((ctypes.c_float * (self._size // 4)).from_address(int(address)))
 

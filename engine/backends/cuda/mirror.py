@@ -27,8 +27,8 @@ class Mirror:
         return mirror
 
     def send(self) -> None:
-        """Before a kernel reads it."""
-        if self._version != self.buffer.version:
+        """Before a kernel reads it. A pinned buffer's version advances on mere suspicion, even during another pass."""
+        if self._version != self.buffer.version and not self.is_ahead:
             (self.memory.send if self.is_streamed else self.memory.write)(self.buffer.host_memory)
             self._version = self.buffer.version
 

@@ -6,17 +6,14 @@ import functools
 import time
 from collections.abc import Callable, Collection, Sequence
 
-import numpy as np
-
 from ...buffer import Buffer
 from ...operations import Check, Host, LoadImages, Operation, StoredImages
 from ...tensor import Tensor
-from ..axes import ceiling
 from ..memory import Placements, as_array, pack
 from ..simplify import IsVisible, buffers, operands, read_first
 from .device import Call, Device, Memory, Pointer
+from .images import Preprocessor
 from .kernels.draft import Argument, Launch, Raw
-from .kernels.elementwise import preprocessing_launch
 from .mirror import Mirror
 
 Action = Callable[[], object]
@@ -120,7 +117,8 @@ class CudaPlan:
         return self._on_device(launches, self.device.sequence(calls))
 
     def _users_kernel(self, step: Host, function: Callable[..., object]) -> Action:
-        arrays = [self.device.array(self._pointer(each), each) for each in step.outputs + step.inputs]
+        tensors = [each if each.ndim else each.reshape(1) for each in step.outputs + step.inputs]
+        arrays = [self.device.array(self._pointer(each), each) for each in tensors]
         return self._on_device([step], functools.partial(function, *arrays))
 
     def _on_device(self, steps: Sequence[Operation], queue: Action) -> Action:
@@ -128,11 +126,12 @@ class CudaPlan:
         needed = read_first(steps) | buffers(tensor for tensor in outputs if not tensor.covers_buffer)
         sends = [self._mirrors[buffer].send for buffer in needed & self._mirrors.keys()]
         changes = [self._mirrors[buffer].changed for buffer in buffers(outputs) & self._mirrors.keys()]
+        enter = self.device.enter  # through `self`, a cycle would hold the plan's memory until the next collection
 
         def action() -> None:
             for send in sends:
                 send()
-            self.device.enter()
+            enter()
             queue()
             for changed in changes:
                 changed()
@@ -151,10 +150,11 @@ class CudaPlan:
         arrived: list[StoredImages] = []
         if isinstance(step, LoadImages):
             function = functools.partial(function, preprocess=arrived.append)
-        preprocessors: dict[tuple, Callable[[StoredImages], None]] = {}
+        preprocess: Preprocessor | None = None
         may_reach_pinned = not isinstance(step, Check)  # a user's code may hold any pinned array
 
         def action() -> None:
+            nonlocal preprocess
             for buffer in read:
                 buffer.read()
             for buffer in replaced:
@@ -169,32 +169,11 @@ class CudaPlan:
                 self._expect_writes_to_pinned()
             if arrived:
                 images = arrived.pop()
-                if (key := (images.samples.shape, images.samples.dtype)) not in preprocessors:
-                    preprocessors.clear()
-                    preprocessors[key] = self._preprocessor(step.outputs[0], images)
-                preprocessors[key](images)
+                if preprocess is None or not preprocess.suits(images):
+                    preprocess = Preprocessor(self.device, step.outputs[0], images, self._planned_alone)
+                preprocess(images)
 
         return action
 
-    def _preprocessor(self, output: Tensor, like: StoredImages) -> Callable[[StoredImages], None]:
-        """Pixels cross as they are stored, which for bytes is a quarter of their size as floats."""
-        shape, is_bytes = like.samples.shape, like.samples.dtype == np.uint8
-        samples, crops = Buffer((ceiling(like.samples.size, 4 if is_bytes else 1),)), Buffer(like.crops.shape)
-        mean = Tensor.of(Buffer.holding(like.mean)).broadcast_to(shape[1:])
-        for buffer in (samples, crops, mean.buffer):
-            self._mirrors[buffer] = Mirror.of(buffer, self.device)
-            self._mirrors[buffer].is_streamed = buffer is not mean.buffer
-        stored = Raw(samples, "Bytes" if is_bytes else "Floats")
-        launch = self._launching(
-            [preprocessing_launch(self.device.limits, output, stored, Raw(crops, "Integers"), mean, like.scale)]
-        )
-        pixels = samples.host_memory.view(np.uint8 if is_bytes else np.float32)[: like.samples.size].reshape(shape)
-
-        def preprocess(images: StoredImages) -> None:
-            pixels[...] = images.samples
-            samples.version += 1
-            if not np.array_equal(crops.read().view(np.int32), images.crops):
-                crops.write(images.crops.view(np.float32))
-            launch()
-
-        return preprocess
+    def _planned_alone(self, launch: Launch) -> Action:
+        return CudaPlan(self.device, [launch], (), lambda _: True, lambda _: self._scratch).run

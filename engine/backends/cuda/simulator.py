@@ -41,7 +41,7 @@ class _Whole:
         return whole
 
 
-_NAMES = {
+NAMES = {
     **{name: _Whole(name) for name in ("int32", "uint32", "int64")},
     **{name: getattr(np, name) for name in ("float32", "exp", "log", "tanh", "sqrt", "absolute")},
     "truncate": np.trunc,
@@ -94,11 +94,18 @@ def _simulated(kernel: Kernel) -> FakeCUDAKernel:
     source = kernel.source.replace(", alignment=16", "")  # which it refuses
     # Threads that ask it for shared memory at the same moment would each get their own.
     source = re.sub(r"\w+ = cuda\.shared\.array", r"with allocating: \g<0>", source)
-    function = kernel._replace(source=source).function(_NAMES)
+    function = kernel._replace(source=source).function(NAMES)
     names = function.__globals__
     names["quiet"] = np.errstate(all="ignore")(function)
     exec("def thread(*arguments): quiet(*arguments)", names)  # the simulator looks for `cuda` in its globals
     return FakeCUDAKernel(names["thread"], device=False)
+
+
+def simulated_arguments(call: Call) -> list[Any]:
+    return [
+        _Checked(each, kind) if isinstance(each, Pointer) else NAMES[kind](each)
+        for kind, each in zip(call.kernel.kinds, call.arguments, strict=True)
+    ]
 
 
 class Simulator:
@@ -115,12 +122,8 @@ class Simulator:
         interval = sys.getswitchinterval()
         sys.setswitchinterval(2e-5)  # the simulator spins at each barrier until Python switches threads
         try:
-            for kernel, blocks, arguments in calls:
-                values = [
-                    _Checked(each, kind) if isinstance(each, Pointer) else _NAMES[kind](each)
-                    for kind, each in zip(kernel.kinds, arguments, strict=True)
-                ]
-                _simulated(kernel)[blocks, kernel.threads](*values)
+            for call in calls:
+                _simulated(call.kernel)[call.blocks, call.kernel.threads](*simulated_arguments(call))
         finally:
             sys.setswitchinterval(interval)
 

@@ -2,6 +2,7 @@
 
 import ctypes
 
+import numpy as np
 import pytest
 from cuda.bindings import driver as api
 
@@ -76,3 +77,15 @@ def test_cards_that_a_variable_hides(gpu, monkeypatch):
 def test_a_number_that_no_card_has(gpu):
     assert refusal("cuda:3") == "There is no GPU 3. Choose among: GPU 0 (Card)."
     assert 'not by "first"' in refusal("cuda:first")
+
+
+def test_a_lack_of_page_locked_memory_is_not_blamed_on_the_card(gpu):
+    gpu("cuMemAlloc", OK, 1)
+    gpu("cuMemsetD32Async", OK)
+    gpu("cuEventCreate", OK, 1)
+    gpu("cuEventSynchronize", OK)
+    gpu("cuMemHostAlloc", api.CUresult.CUDA_ERROR_OUT_OF_MEMORY, None)
+    device = backend.create().device
+    device.release_with = lambda *_: None  # the real driver must not be given these handles
+    with pytest.raises(BlobwireError, match="The computer is out of memory for copies to GPU 0"):
+        device.allocate(2).send(np.ones(2, np.float32))

@@ -35,6 +35,10 @@ class Raw(NamedTuple):
     buffer: Buffer
     kind: Kind
 
+    @property
+    def size(self) -> int:
+        return self.buffer.count * (4 if self.kind == "Bytes" else 1)
+
 
 Argument = Tensor | Raw | int | float
 
@@ -60,7 +64,7 @@ class Draft:
 
     def takes(self, **arguments: Argument) -> None:
         for name, value in arguments.items():
-            size = value.buffer.count if isinstance(value, Tensor | Raw) else value
+            size = value.buffer.count if isinstance(value, Tensor) else value.size if isinstance(value, Raw) else value
             if isinstance(size, int) and abs(size) > _MOST:
                 raise BlobwireError(f"A layer needs {size:,} values at once, but a GPU kernel reaches only {_MOST:,}.")
             kinds: dict[type, Kind] = {Tensor: "Floats", int: "int32", float: "float32"}
