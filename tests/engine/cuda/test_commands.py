@@ -70,6 +70,7 @@ def solver(tmp_path, monkeypatch):
     return write_solver(tmp_path, max_iter=2)
 
 
+@pytest.mark.slow
 def test_training_with_layers_that_bring_their_own_kernels(solver, tmp_path, with_gpu):
     (tmp_path / "layers").mkdir()
     shutil.copy(MIX, tmp_path / "layers")
@@ -101,6 +102,7 @@ def test_device_query_describes_the_gpu(gpu, with_gpu):
     assert {"Device id: 0", f"Name: {gpu.name}"} <= set(lines)
 
 
+@pytest.mark.slow
 def test_without_a_gpu_the_flag_is_an_error_and_solver_mode_is_a_warning(solver, tmp_path):
     assert "There is no GPU to use. " in blobwire("train", "-solver", solver, "-gpu", "0,1", status=1, **NO_GPU).stderr
     log = blobwire("train", "-solver", write_solver(tmp_path, "solver_mode: GPU", max_iter=2), **NO_GPU).stderr

@@ -62,7 +62,9 @@ def checked_ptx(kernel, capability):
     return ptx
 
 
-@pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
+@pytest.mark.parametrize(
+    "capability", [(7, 5), *(pytest.param(each, marks=pytest.mark.slow) for each in ((9, 0), (12, 0)))], ids=str
+)
 def test_the_longest_kernel_of_each_kind_becomes_machine_code(kernels, capability):
     for kernel in {each.name: each for each in sorted(kernels, key=lambda each: len(each.source))}.values():
         assembled = compiling.assemble(checked_ptx(kernel, capability), capability)

@@ -7,6 +7,7 @@ import pytest
 
 from blobwire.engine import Solver
 from blobwire.engine.backends.cuda.mirror import Mirror
+from blobwire.engine.backends.cuda.simulator import Simulator
 from blobwire.engine.custom import trust
 from blobwire.engine.iteration import DivergedError
 from blobwire.engine.project import create_project
@@ -74,11 +75,12 @@ def test_each_solver(folder, kind):
     assert_trains_alike(write_solver(folder, "weight_decay: 0.01", kind))
 
 
-def test_simulated_threads_share_memory_however_they_are_switched(folder, monkeypatch):
+def test_numbas_simulated_threads_share_memory_however_they_are_switched(folder, monkeypatch, use_device):
     def slow_empty(*arguments):
         time.sleep(0.002)
         return np.empty(*arguments)
 
+    use_device(Simulator())
     monkeypatch.setattr("numba.cuda.simulator.kernelapi.np", SimpleNamespace(**vars(np) | {"empty": slow_empty}))
     assert_trains_alike(write_solver(folder), steps=1)
 
