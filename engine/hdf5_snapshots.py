@@ -14,6 +14,7 @@ from ..proto.errors import BlobwireError
 from ..proto.messages import BlobProto, SolverState
 from .buffer import Buffer
 from .graph import Node
+from .memory_limit import require_memory
 
 _KINDS = {"data": "weights file", "history": "solver state"}  # by the group that each always has
 
@@ -77,6 +78,7 @@ def read_weights(path: Path) -> list[StoredLayer]:
 
 def _values(path: Path, dataset: Any) -> np.ndarray:
     """A large array is mapped where possible, so that it is copied only once."""
+    require_memory(4 * dataset.size, f"Cannot read {dataset.name} in {path}")
     if dataset.nbytes > 1 << 20 and dataset.dtype == np.float32 and (offset := dataset.id.get_offset()):
         return np.memmap(path, np.float32, "r", offset, dataset.shape)
     return np.asarray(dataset[()], np.float32)
@@ -107,7 +109,7 @@ def read_state(path: Path) -> SolverState:
         if "learned_net" in file:
             state.learned_net = file["learned_net"][...].item()
         for position in range(len(file["history"])):
-            binary.store_array(state.history.add(), file[f"history/{position}"][()])
+            binary.store_array(state.history.add(), _values(path, file[f"history/{position}"]))
     return state
 
 

@@ -7,10 +7,19 @@ from pathlib import Path
 
 import psutil
 
+from ..proto.errors import BlobwireError
+
 
 def memory_limit() -> float:
     """In bytes."""
     return min(psutil.virtual_memory().total, _cap())
+
+
+def require_memory(needed: int, refusal: str, advice: str = "") -> None:
+    """For a file that says how much it holds, which may be far more than its own size."""
+    if needed > (limit := memory_limit()):
+        sizes = f"it needs {needed / 1e9:,.1f} GB of memory, and there is only {limit / 1e9:,.1f} GB"
+        raise BlobwireError(f"{refusal}: {sizes}. {advice}".rstrip())
 
 
 @functools.cache

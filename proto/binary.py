@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError, EncodeError, Message
 from numpy.typing import ArrayLike
 
 from .errors import BlobwireError
-from .files import PathLike, atomic_write, read_bytes, write_bytes
+from .files import PathLike, atomic_write, map_bytes, write_bytes
 from .messages import BlobProto, Datum, NetParameter, SolverState
 from .upgrade import upgrade_net
 
@@ -16,6 +16,7 @@ M = TypeVar("M", bound=Message)
 Parts = list[bytes | memoryview]  # a message's wire form in pieces, so that large arrays need not be copied
 
 _LEGACY_DIMS = ("num", "channels", "height", "width")
+_MOST_BYTES = 2**31 - 1  # protobuf's limit
 
 
 def has_legacy_shape(blob: BlobProto) -> bool:
@@ -70,7 +71,7 @@ def blob_parts(data: ArrayLike, diff: ArrayLike | None = None) -> Parts:
 
 
 def write_parts(path: PathLike, parts: Parts) -> None:
-    if sum(map(len, parts)) >= 2**31:
+    if sum(map(len, parts)) > _MOST_BYTES:
         raise BlobwireError(f"Cannot write {path}: a binary file holds at most 2 GB. Use snapshot_format: HDF5.")
     with atomic_write(path) as temporary, temporary.open("wb") as file:
         file.writelines(parts)
@@ -133,17 +134,14 @@ _KINDS: dict[type[Message], tuple[str, tuple[str, ...]]] = {
 
 def _read(path: PathLike, kind: type[M]) -> M:
     what = _KINDS[kind][0]
-    try:
-        data = np.memmap(path, np.uint8, "r").data  # which saves a copy
-    except (OSError, ValueError):
-        data = memoryview(read_bytes(path, what))  # which says why
+    data = map_bytes(path, what, _MOST_BYTES)
     message = _decode(data, kind)
     if message is None:
-        raise BlobwireError(f"Cannot read the {what} {path}: {_describe(bytes(data))}.")
+        raise BlobwireError(f"Cannot read the {what} {path}: {_describe(data)}.")
     return message
 
 
-def _decode(data: bytes | memoryview, kind: type[M]) -> M | None:
+def _decode(data: memoryview, kind: type[M]) -> M | None:
     try:
         message = kind.FromString(data)  # type: ignore[arg-type]
     except DecodeError:
@@ -154,16 +152,16 @@ def _decode(data: bytes | memoryview, kind: type[M]) -> M | None:
     return message if present.intersection(_KINDS[kind][1]) else None
 
 
-def _describe(data: bytes) -> str:
-    if not data:
+def _describe(data: memoryview) -> str:
+    if not (head := bytes(data[:1024])):
         return "it is empty"
-    if data.startswith(b"\x89HDF"):
+    if head.startswith(b"\x89HDF"):
         return "it is an HDF5 file"
-    if data.startswith(b"version https://git-lfs"):
+    if head.startswith(b"version https://git-lfs"):
         return 'it is a Git LFS pointer; fetch the real file with "git lfs pull"'
     for kind, (what, _) in _KINDS.items():
         if _decode(data, kind) is not None:
             return f"it is a {what}"
-    if min(data[:1024].translate(None, b"\t\r\n"), default=32) >= 32:
+    if min(head.translate(None, b"\t\r\n"), default=32) >= 32:
         return "it is text, such as a prototxt, and not a binary file"
     return "it is cut short, damaged or of another kind"

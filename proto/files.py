@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that users can act on."""
 
 import functools
+import mmap
 import os
 import shutil
 from collections.abc import Iterator
@@ -129,9 +130,20 @@ def read_bytes(path: PathLike, what: str, limit: int | None = None) -> bytes:
             data = b"" if limit is not None and size > limit else file.read(-1 if size or limit is None else limit + 1)
     except OSError as error:
         raise BlobwireError(f"Cannot read the {what} {path}: {_cause(error, Path(path))}.") from error
+    except MemoryError as error:
+        raise BlobwireError(f"Cannot read the {what} {path}: there is not enough memory for it.") from error
     if limit is not None and max(size, len(data)) > limit:
-        raise BlobwireError(f"Cannot read the {what} {path}: it is larger than the limit of {limit >> 20} MB.")
+        raise BlobwireError(f"Cannot read the {what} {path}: it is larger than the limit of {round(limit / 2**20)} MB.")
     return data
+
+
+def map_bytes(path: PathLike, what: str, limit: int) -> memoryview:
+    """As `read_bytes`, but with no copy of an ordinary file."""
+    with suppress(OSError):  # reading says why
+        if 0 < (size := Path(path).stat().st_size) <= limit:
+            with Path(path).open("rb") as file:
+                return memoryview(mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ))
+    return memoryview(read_bytes(path, what, limit))
 
 
 def _cause(error: OSError, path: Path) -> str:

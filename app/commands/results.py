@@ -1,12 +1,13 @@
 """Test a trained classifier: its confusion matrix, precision and recall for each class, and worst mistakes."""
 
 import json
+import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from ...engine.results import Evaluation, Trained, evaluate
-from ...engine.results.tables import class_rows, confusion_rows, mistake_rows, save_tables
+from ...engine.results.tables import MOST_MATRIX_CLASSES, class_rows, confusion_rows, mistake_rows, save_tables
 from ..flags import FlagParser, positive
 from ..terminal import placing_problems
 from ._tables import print_table
@@ -28,8 +29,8 @@ def run(options: Namespace) -> None:
         evaluation = evaluate(Trained.read(model, weights))
     if names := given_labels(options, len(evaluation.classes)):
         evaluation = replace(evaluation, classes=names)
-    if options.csv:
-        save_tables(evaluation, options.csv)
+    if options.csv and "confusion.csv" not in save_tables(evaluation, options.csv):
+        print(f"There is no confusion.csv for over {MOST_MATRIX_CLASSES:,} classes. Use --json.", file=sys.stderr)
     (_print_json if options.json else _print_text)(evaluation, options.worst)
 
 

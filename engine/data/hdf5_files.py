@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...proto.errors import BlobwireError
+from ..memory_limit import require_memory
 from ..paths import find_input
 from ..problems import format_shape
 from .lists import read_lines, refuse_lines
@@ -54,6 +55,8 @@ def open_datasets(path: Path, names: Sequence[str]) -> Iterator[list[Any]]:
             if len({len(each) for each in datasets}) > 1:
                 shapes = ", ".join(f'"{name}" is {format_shape(file[name].shape)}' for name in names)
                 raise BlobwireError(f"The datasets in {path} need equal numbers of rows, but {shapes}.")
+            advice = "Each file is loaded whole, so split it into several."
+            require_memory(sum(each.nbytes for each in datasets), f"Cannot read {path}", advice)
             yield datasets
     except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:  # h5py's, for what it cannot read
         raise BlobwireError(f"Cannot read {path}: it is not an HDF5 file, or it is damaged.") from error

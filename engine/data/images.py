@@ -19,6 +19,7 @@ MOST_PIXELS = 80_000_000
 MOST_FILE_BYTES = 512 << 20
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "SUN", "AVIF")
 _JPEG_HEAD_BYTES = 1 << 20
+_BAND_ROWS = 64
 _ONE = 2048  # OpenCV interpolates bytes in fixed point
 
 warnings.filterwarnings("ignore", module=r"PIL\.")  # about damaged or huge pictures, which get a message of ours
@@ -96,7 +97,8 @@ def colour_for(shape: tuple[int, ...]) -> Colour:
 def _on_white(picture: Image.Image) -> Image.Image:
     if not picture.has_transparency_data:
         return picture
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    layer = picture if picture.mode == "RGBA" else picture.convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), layer)
 
 
 def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:
@@ -108,13 +110,20 @@ def picture_to_array(picture: Image.Image, colour: Colour) -> np.ndarray:
     is_png = picture.format == "PNG"
     if picture.mode == "P":
         picture = picture.convert("RGBA")
-    planes = _planes(picture if picture.mode == "RGB" else picture.convert("RGB"), "BGR")
+    planes = _planes(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGB"), "BGR")
     if colour != "grey":
         return planes
-    blue, green, red = planes.astype(np.int32)
-    if is_png:  # libpng rounds down, with weights of its own
-        return ((blue * 3737 + green * 19234 + red * 9797) >> 15).astype(np.uint8)[None]
-    return ((blue * 1868 + green * 9617 + red * 4899 + 8192) >> 14).astype(np.uint8)[None]
+    # libpng rounds down, with weights of its own
+    return _grey(planes, (3737, 19234, 9797), 0) if is_png else _grey(planes, (3736, 19234, 9798), 1 << 14)
+
+
+def _grey(planes: np.ndarray, weights: tuple[int, int, int], rounding: int) -> np.ndarray:
+    """Weights are out of 2 ** 15. A band at a time, since the sums for a whole large picture would take gigabytes."""
+    grey = np.empty((1, *planes.shape[1:]), np.uint8)
+    for top in range(0, planes.shape[1], _BAND_ROWS):
+        blue, green, red = planes[:, top : top + _BAND_ROWS].astype(np.int32)
+        grey[0, top : top + _BAND_ROWS] = (blue * weights[0] + green * weights[1] + red * weights[2] + rounding) >> 15
+    return grey
 
 
 def _planes(picture: Image.Image, order: str) -> np.ndarray:

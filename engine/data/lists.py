@@ -1,8 +1,10 @@
 """Text files that list images, other files or class names."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +21,10 @@ _LIKE_A_FILE = re.compile(r"\.[A-Za-z]\w{1,3}\b|/")
 
 def read_lines(path: Path, what: str, strip: str | None = None) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, without the blanks (or else `strip`) around it."""
-    text = read_bytes(path, what, MOST_BYTES).decode("utf-8-sig", "surrogateescape")
-    if "\0" in text:
+    if b"\0" in (data := read_bytes(path, what, MOST_BYTES)):
         raise BlobwireError(f"Cannot read the {what} {path}: it is a binary or UTF-16 file, not UTF-8 text.")
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if line := line.strip(strip):
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape"), 1):
+        if line := line.removesuffix("\n").strip(strip):
             yield number, line
 
 
@@ -93,11 +94,14 @@ def read_image_list(path: Path, root: str, folder: Path | None = None) -> ImageL
     if not images:
         raise BlobwireError(f"The image list {path} has no line with a file name and a label.")
     prefix = find_prefix(root, [image.name for image in images[:100]], [folder, path.parent])
-    while _LIKE_A_FILE.search(images[-1].name) and not _LIKE_A_FILE.search(first := images[0].name):
-        if os.path.isfile(prefix + first):  # noqa: PTH113
-            break
-        del images[0]  # a title that ends in a number
+    if _LIKE_A_FILE.search(images[-1].name):
+        images = list(dropwhile(lambda image: _is_title(image.name, prefix), images))
     return ImageList(path, prefix, images)
+
+
+def _is_title(name: str, prefix: str) -> bool:
+    """One that ends in a number reads as a file with a label."""
+    return not (_LIKE_A_FILE.search(name) or os.path.isfile(prefix + name))  # noqa: PTH113
 
 
 def find_prefix(root: str, names: Sequence[str], folders: Sequence[Path | None]) -> str:

@@ -13,6 +13,7 @@ ALL = [
     "editor",
     "tools",
     "weights",
+    "limits",
     "runs",
     "cluster",
 ]

@@ -82,7 +82,10 @@ def _with_readable_classes(path: Path, rows: Iterator[_Row], label: int) -> Iter
 
 
 def _splits(lines: list[str], separator: str) -> bool:
-    return 2 * sum(len(cells) > 1 for cells in csv.reader(lines, delimiter=separator)) > len(lines)
+    try:
+        return 2 * sum(len(cells) > 1 for cells in csv.reader(lines, delimiter=separator)) > len(lines)
+    except csv.Error:  # a long row that this does not split is too long for one cell
+        return False
 
 
 def _trimmed(cells: list[str]) -> list[str]:
