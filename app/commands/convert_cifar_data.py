@@ -19,3 +19,4 @@ def run(options: Namespace) -> None:
     with progress_bar("images") as progress:
         for path, count in convert_cifar(options.batches, options.output, options.backend, progress).items():
             log.info("Wrote %d images to %s", count, path)
+    log.warning("As in Caffe, these are RGB, but classify and export give nets BGR. import_data stores CIFAR as BGR.")

@@ -6,7 +6,7 @@ from google.protobuf import text_format
 
 from blobwire.proto.document import SolverDocument
 from blobwire.proto.net_document import NetDocument
-from tests.proto.corpus import changed_lines, corpus
+from tests.proto.corpus import changed_lines, corpus, is_legacy
 
 EVERY_FILE = [*corpus("nets"), *corpus("solvers")]
 
@@ -60,3 +60,12 @@ def test_changing_or_adding_a_solver_field_touches_one_line(path):
         "clip_gradients: 35"
     ]
     assert added.set("clip_gradients", None).text.rstrip() == solver.text.rstrip()
+
+
+@pytest.mark.parametrize("path", corpus("nets", lambda path: not is_legacy(path)))
+def test_adding_a_layer_keeps_every_other_line(path):
+    net = NetDocument.read(path)
+    added = net.insert_layers(len(net.layers), ['layer { name: "added" type: "ReLU" }'])
+    assert [layer.message.name for layer in added.layers[len(net.layers) :]] == ["added"]
+    before, after = ([line for line in each.to_bytes().splitlines() if line.strip()] for each in (net, added))
+    assert [line for line in after if b'"added"' not in line] == before

@@ -98,7 +98,8 @@ class DataSet:
     @property
     def summary(self) -> str:
         sizes = f"{self.count('train'):,} training and {self.count('test'):,} test samples"
-        return f"{sizes} of {format_shape(self.shape)}, in {len(self.classes):,} classes."
+        order = " (BGR)" if self.kind != "table" and self.shape[0] == 3 else ""
+        return f"{sizes} of {format_shape(self.shape)}{order}, in {len(self.classes):,} classes."
 
     @property
     def mean_file(self) -> str:

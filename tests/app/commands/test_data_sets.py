@@ -147,6 +147,18 @@ def test_a_refused_import_says_why_and_changes_nothing(run, project, tmp_path, t
     assert contents(tmp_path) == before
 
 
+def test_rows_may_be_longer_than_a_cell_may_be(imported, tmp_path):
+    cells = ",".join(["0.12345678901234567890123456789012345678901234567890123456789012345678"] * 2000)
+    (tmp_path / "wide.csv").write_text(f"{cells},cat\n{cells},dog\n")
+    assert imported(tmp_path / "wide.csv").shape == (2000, 1, 1)
+
+
+def test_class_names_keep_nothing_of_a_windows_file(imported, tmp_path):
+    (tmp_path / "names.txt").write_bytes(b"\xef\xbb\xbfsky blue \r\ngreen\r\n\r\nred")
+    data_set = imported(originals.image_list(tmp_path / "source"), "--classes", "names.txt")
+    assert data_set.classes == ["sky blue", "green", "red"]
+
+
 def test_the_net_is_made_to_fit_and_trains_here_and_in_caffe(run, project, tmp_path, caffe_bin):
     run("import_data", originals.class_folders(tmp_path / "colours"), project)
     found = json.loads(run("check", project, "--phase", "TEST", "--json").out)
@@ -165,7 +177,7 @@ def test_the_net_is_made_to_fit_and_trains_here_and_in_caffe(run, project, tmp_p
 def test_use_data_goes_back_to_the_net_as_it_was(run, project, tmp_path):
     before = open_project(project).read_net().message
     run("import_data", originals.class_folders(tmp_path / "colours"), project, "--test_share", 0.5)
-    assert "3 classes. In use." in run("use_data", project).out
+    assert "3 × 32 × 32 (BGR), in 3 classes. In use." in run("use_data", project).out
     run("use_data", project, "starter")
     after, solver = open_project(project).read_net().message, open_project(project).read_solver().message
     assert (after.layer[1].data_param.batch_size, solver.test_iter[0]) == (50, 40)
