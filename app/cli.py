@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return 1
     except MemoryError:
-        print("There is not enough memory. Try a smaller batch_size, or a smaller net.", file=sys.stderr)
+        print("There is not enough memory. Try a smaller batch_size, net or data set.", file=sys.stderr)
         return 1
     except UnicodeEncodeError as error:  # Caffe's files hold only UTF-8
         print(f"{error.object!r} is not UTF-8 text. Rename it.", file=sys.stderr)

@@ -114,20 +114,20 @@ def _open(path: Path, size: int) -> lmdb.Environment:
     # Reading past the end of a truncated file kills the process. A sound file can also be short, after deletions.
     needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
     is_cut = size < needed and lmdb.verify.verify(str(path))
-    if is_cut or _kills_its_reader(path, environment.stat()["entries"], stamp(path / DATA_FILE)):
+    if is_cut or _harms_its_reader(path, environment.stat()["entries"], stamp(path / DATA_FILE)):
         environment.close()
         raise lmdb.CorruptedError(DATA_FILE)
     return environment
 
 
 @functools.lru_cache(maxsize=256)
-def _kills_its_reader(path: Path, records: int, version: object) -> bool:
-    """Scrambled pages can. Verifying is slow for a large database, and also objects to faults that harm no reader.
+def _harms_its_reader(path: Path, records: int, version: object) -> bool:
+    """Scrambled pages can kill it. Verifying is slow for a large database, and also objects to faults that harm no reader.
 
-    So unless a small one passes, another process reads first what a probe will read.
+    So unless a small one passes, another process goes through it first.
     """
     is_small = records <= 2 * probing.PROBED_RECORDS and (path / DATA_FILE).stat().st_size <= _MOST_VERIFIED_BYTES
     if is_small and not lmdb.verify.verify(str(path)):
         return False
     trial = subprocess.run([sys.executable, "-P", probing.__file__, path], capture_output=True, check=False)
-    return -trial.returncode in _CRASHES
+    return -trial.returncode in _CRASHES or trial.returncode == probing.DAMAGED

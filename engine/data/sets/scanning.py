@@ -15,6 +15,7 @@ from .. import cifar
 from ..database import is_database, open_database
 from ..datums import parse_datum
 from ..idx import read_labelled_images
+from ..leveldb_store import EstimatedCount
 from ..lists import read_class_names, read_image_list
 from .cells import usual_spellings
 from .pictures import is_hidden, is_picture, picture_folder
@@ -181,6 +182,8 @@ def _database(path: Path, progress: Progress) -> Source:
                 skipped.append(f"Record {len(keys) + len(skipped)} of {path} is unusable. {error}")
             if len(keys) % 1000 == 0:
                 progress("Reading labels", len(keys), total)
+    if len(keys) + len(skipped) != total and not isinstance(total, EstimatedCount):
+        raise BlobwireError(f"Cannot read the database {path}: its keys are out of order, so it is damaged.")
     if not keys:
         raise BlobwireError(f"The database {path} has no samples.")
     return Source("a database", Records(labels, path, keys), skipped=skipped)

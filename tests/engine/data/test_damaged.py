@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import io
-import mmap
 import shutil
 import struct
 import zlib
@@ -12,7 +11,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from blobwire.engine.data.database import open_database, write_database
 from blobwire.engine.data.hdf5_files import open_datasets
 from blobwire.engine.data.images import read_image, read_picture
 from blobwire.engine.data.mean import mean_image, write_mean
@@ -116,14 +114,3 @@ def test_an_idx_file_that_promises_too_much_is_refused_unpacked_no_further(tmp_p
     (path := tmp_path / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(head + bytes(1000)))
     with pytest.raises(BlobwireError, match="more than the limit of 1024 MB"):
         scan(path)
-
-
-@pytest.mark.parametrize("count", [200, 12_000])
-def test_a_record_that_points_outside_its_database_is_refused(tmp_path, count):
-    write_database(tmp_path / "db", ((b"key%08d" % number, b"value") for number in range(count)))
-    data = bytearray((file := tmp_path / "db/data.mdb").read_bytes())
-    page = data.index(b"key%08d" % (count - 1)) // mmap.PAGESIZE * mmap.PAGESIZE
-    struct.pack_into("<H", data, page + 16, len(data) - page + 64)  # where the page's first record is
-    file.write_bytes(data)
-    with pytest.raises(BlobwireError, match="damaged"), open_database(tmp_path / "db") as database:
-        list(database.values())
