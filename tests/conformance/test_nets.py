@@ -63,6 +63,18 @@ def test_random_graph(oracle, seed):
         compare_training(oracle, text)
 
 
+@pytest.mark.parametrize("seed", range(85, 105))
+def test_random_graph_in_several_plans(oracle, seed):
+    """A plan ends before each Filter, and all after it are made again when it keeps another number of items."""
+    layers = random_graph(seed).removeprefix("force_backward: true ").splitlines()
+    for cut in range(len(layers) - 1 - seed % 3, 0, -3):
+        layers.insert(cut, layer("Filter", "items selector", f"kept{cut}"))
+    text = inputs(items=(3, 2), selector=(3,)).replace('"input"', '"choice"') + "\n".join(layers)
+    compare(oracle, text, *({"selector": each} for each in ([1, 0, 1], [1, 0, 1], [0, 1, 0])), every_diff=False)
+    if "loss_weight" in text:
+        compare_training(oracle, text, {"selector": [1, 1, 0]})
+
+
 @pytest.mark.parametrize("seed", range(60, 80))
 def test_random_graph_in_test_phase(oracle, seed):
     compare(oracle, random_graph(seed), phase="TEST", backward=False)

@@ -26,8 +26,12 @@ def _fixed_steps(steps: Sequence[Operation], is_visible: IsVisible) -> list[Oper
         step: None for step in steps if not isinstance(step, Host) and not any(map(is_visible, buffers(step.outputs)))
     }
 
+    incoming = read_first(steps)
+
     def is_fixed(buffer: Buffer) -> bool:
-        return all(step in fixed for step in writers[buffer]) if buffer in writers else buffer.persistent
+        if buffer in incoming:
+            return buffer.persistent and buffer not in writers
+        return all(step in fixed for step in writers[buffer])
 
     count = None
     while count != len(fixed):
