@@ -14,6 +14,7 @@ ALL = [
     "tools",
     "weights",
     "runs",
+    "features",
     "cluster",
 ]
 
