@@ -1,6 +1,7 @@
 """A project is not harmed by a crash, a full disk or a move, and its files say which version wrote them."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -83,6 +84,7 @@ def test_a_full_disk_is_reported_and_nothing_changes(project, tmp_path, words):
     done = subprocess.run(
         [*COMMAND, *words.split()], cwd=project.folder, capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # or Python would keep bytecode that the limit cut short
     )  # fmt: skip
     assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith("Cannot write"), done.stderr
     assert contents(project.folder) == before
