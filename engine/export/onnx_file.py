@@ -45,8 +45,10 @@ def write_onnx(deployment: Deployment, path: Path, labels: Sequence[str] | None,
         model.metadata_props.add(key="labels", value=json.dumps(list(labels)))
     trials = [declared] if translation.other == declared else [translation.other, declared]
     with files.atomic_write(path) as temporary:
-        temporary.write_bytes(model.SerializeToString())
-        _try(deployment, translation.with_every_blob(), translation.blobs, trials[:1])
+        temporary.write_bytes(content := model.SerializeToString())
+        content += translation.other_blobs_as_outputs()
+        _try(deployment, content, translation.blobs, trials[:1])
+        del content
         difference = _try(deployment, str(temporary), {name: name for name in deployment.outputs}, trials)
         progress("Finishing", 0, 0)  # the last chance to cancel
     notes = []
@@ -167,11 +169,11 @@ class Translation:
             dims[:1] = [f"{name}_items"][: len(dims)]
         return onnx.helper.make_tensor_value_info(name, FLOAT, dims)
 
-    def with_every_blob(self) -> bytes:
-        """The model, with all the blobs as outputs. Messages that follow each other merge."""
+    def other_blobs_as_outputs(self) -> bytes:
+        """To be appended to the model, since messages that follow each other merge."""
         more = sorted(set(self.blobs.values()).difference(self.deployment.outputs))
         outputs = onnx.GraphProto(output=[onnx.helper.make_tensor_value_info(name, FLOAT, None) for name in more])
-        return self.model.SerializeToString() + onnx.ModelProto(graph=outputs).SerializeToString()
+        return onnx.ModelProto(graph=outputs).SerializeToString()
 
 
 def _try(deployment: Deployment, model: str | bytes, values: dict[str, str], trials: Sequence[Shapes]) -> float:

@@ -94,7 +94,7 @@ class Evaluation:
 def evaluate(trained: Trained, progress: Progress = no_progress) -> Evaluation:
     """Run the test net over each of its samples once, whatever the batch size."""
     progress("Loading the net", 0, 0)
-    layers = prediction_layers(trained.definition)
+    layers = prediction_layers(trained.unfilled)
     if (first := source_layer(layers)).type not in _SOURCES:
         raise BlobwireError(
             f'The net has no test samples: its layer "{first.name}" is of type {first.type}. Connect it to a data set.'
