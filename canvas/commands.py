@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from .export import FORMATS, export_diagram, laid_out
 from .geometry import Direction
 from .grouping import find_blocks, grouped, ungrouped
 from .places import corner_for
+from .waiting import off_thread
 
 if TYPE_CHECKING:
     from .editor import NetEditor
@@ -219,7 +221,7 @@ class Commands(QObject):
             return
         try:
             model = self.model
-            export_diagram(laid_out(*model.shown, model.arrangement, bool(model.view)), path)
+            export_diagram(off_thread(partial(laid_out, *model.shown, model.arrangement, bool(model.view))), path)
             self.model.noticed.emit(f"Saved {path.name}.")
         except BlobwireError as error:
             self.model.refused.emit(str(error))

@@ -106,8 +106,10 @@ class NetEditor(QWidget):
     def _start(self) -> None:
         self.picker.hide()
         self.toast.hide()
-        self.view.notes = {}
-        self.set_highlights({})
+        if self.view.notes or self.view.highlights:
+            self.view.notes = {}
+            self.set_highlights({})
+        self.minimap.redraw()
         self.view.show_start()
 
     def _follow_edit(self) -> None:

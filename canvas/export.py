@@ -2,11 +2,13 @@
 
 import math
 import re
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter, QTransform
 from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem
 
 from ..engine.analysis import Facts
 from ..engine.check import Report, check_document
@@ -21,6 +23,7 @@ from .graph import Graph, graph_of
 from .painting import color
 from .scene import DiagramScene
 from .theme import PAPER, Theme
+from .waiting import off_thread, with_pauses
 
 FORMATS = {".svg": "SVG drawing", ".png": "PNG image", ".pdf": "PDF document", ".jpg": "JPEG image"}
 
@@ -65,7 +68,7 @@ def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> No
         scale = min(_PNG_SCALE, _PNG_LONGEST_SIDE / longest, math.sqrt(_PNG_MOST_PIXELS / area.width() / area.height()))
         image = QImage((area.size() * scale).toSize(), QImage.Format.Format_RGB32)
         _paint(scene, area, image, QSizeF(image.size()))
-        image.save(buffer, suffix[1:], 92 if suffix != ".png" else -1)  # type: ignore[call-overload]
+        off_thread(partial(image.save, buffer, suffix[1:], 92 if suffix != ".png" else -1))
     elif suffix == ".svg":
         drawing = QSvgGenerator()
         drawing.setOutputDevice(buffer)
@@ -84,15 +87,22 @@ def export_diagram(diagram: Diagram, path: PathLike, theme: Theme = PAPER) -> No
         document.setPageMargins(QMarginsF())
         _paint(scene, area, document, QSizeF(document.width(), document.height()))
     content = bytes(buffer.data().data())
-    if suffix == ".svg":  # for readers who lack the font
-        content = re.sub(rb'(<\w[^<>]* font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", content)
-        content = content.replace(b"<svg ", b'<svg style="font-variant-ligatures: none" ', 1)
-    write_bytes(path, content)
+    off_thread(lambda: write_bytes(path, _for_any_reader(content) if suffix == ".svg" else content))
+
+
+def _for_any_reader(svg: bytes) -> bytes:
+    """With other fonts for those who lack ours. Qt escapes the quotes in a name, so only attributes match."""
+    svg = re.sub(rb' font-family="[^"]*', lambda found: found[0] + b", Helvetica, Arial, sans-serif", svg)
+    return svg.replace(b"<svg ", b'<svg style="font-variant-ligatures: none" ', 1)
 
 
 def _paint(scene: DiagramScene, area: QRectF, device: QPaintDevice, size: QSizeF) -> None:
-    target = QRectF(0, 0, size.width(), size.height())
+    """Item by item, since the scene's own `render` would hold up the window until it had finished."""
+    scale, option = min(size.width() / area.width(), size.height() / area.height()), QStyleOptionGraphicsItem()
+    onto_device = QTransform.fromScale(scale, scale).translate(-area.left(), -area.top())
     with QPainter(device) as painter:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
-        painter.fillRect(target, color(scene.kit.theme.canvas))
-        scene.render(painter, target, area)
+        painter.fillRect(QRectF(0, 0, size.width(), size.height()), color(scene.kit.theme.canvas))
+        for item in with_pauses(sorted(scene.items(), key=QGraphicsItem.zValue)):
+            painter.setTransform(item.sceneTransform() * onto_device)
+            item.paint(painter, option, None)

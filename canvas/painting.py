@@ -1,6 +1,7 @@
 """Fonts, colours and glyphs for drawing the canvas, made once for each theme."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import (
@@ -76,9 +77,7 @@ class Lettering:
         self.font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # widths then scale with the zoom
         self._metrics = QFontMetricsF(self.font)
         self._rise = self._metrics.capHeight() / 2
-
-    def width(self, text: str) -> float:
-        return self._metrics.horizontalAdvance(text)
+        self.width: Callable[[str], float] = lru_cache(maxsize=1024)(self._metrics.horizontalAdvance)
 
     def fit(self, text: str, width: float, mode: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> str:
         text = text[:_LONGEST_TEXT]

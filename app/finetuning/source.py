@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from ...canvas.waiting import wait_for
 from ...engine.finetuning import matching
 from ...engine.finetuning.matching import Entry, Match, Status
 from ...engine.project import RUNS_FOLDER
 from ...proto.errors import BlobwireError
-from ..training.threads import Job, wait_for
+from ..training.threads import Job
 
 if TYPE_CHECKING:
     from ..window.main_window import MainWindow

@@ -8,6 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ...canvas.waiting import wait_for
 from ...engine.doctor.checkup import Checkup
 from ...engine.iteration import DivergedError
 from ...engine.project import Project
@@ -19,7 +20,7 @@ from ...engine.snapshots import Snapshot
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
 from .recognizer import Recognizer
-from .threads import Job, Worker, wait_for
+from .threads import Job, Worker
 
 
 class State(Enum):

@@ -7,9 +7,9 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QObject, Qt, Signal
 
+from ...canvas.waiting import wait_for
 from ...proto.errors import BlobwireError
 
 _Result = TypeVar("_Result")
@@ -22,18 +22,18 @@ class Courier(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._is_open = True
+        self.is_open = True
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def post(self, function: Callable[..., object], *arguments: object) -> None:
-        if self._is_open:
+        if self.is_open:
             self._posted.emit(partial(function, *arguments))
 
     def close(self) -> None:
-        self._is_open = False
+        self.is_open = False
 
     def _deliver(self, call: Callable[[], object]) -> None:
-        if self._is_open:
+        if self.is_open:
             call()
 
 
@@ -88,9 +88,9 @@ class Worker(QObject):
         results: list[_Result] = []
         failures: list[str] = []
         self.submit(Job(work, results.append, failures.append))
-        wait_for(lambda: bool(results or failures))
-        if failures:
-            raise BlobwireError(failures[0])
+        wait_for(lambda: bool(results or failures) or not self.courier.is_open)
+        if not results:
+            raise BlobwireError(failures[0] if failures else "The window was closed meanwhile.")
         return results[0]
 
     def serve(self) -> None:
@@ -117,15 +117,3 @@ class Worker(QObject):
 
 
 _SERVE = Job(lambda: None)
-
-
-def wait_for(is_done: Callable[[], bool]) -> None:
-    """Keep painting and receiving results, but take no input, until something has happened."""
-    loop, timer = QEventLoop(), QTimer(interval=10)
-    timer.timeout.connect(lambda: loop.quit() if is_done() else None)
-    timer.start()
-    QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-    while not is_done():
-        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-    timer.stop()
-    QGuiApplication.restoreOverrideCursor()

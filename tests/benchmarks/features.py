@@ -119,6 +119,10 @@ def window(case, out):
         user.push("Layers")
         wait_until(lambda: main.features[ResultsCommands].panel.layers.picture.view.tiles)
 
+    def exported(path):
+        said = export(user, path)
+        assert path.exists(), said
+
     def import_pictures():
         user.push("Import", choose_source(user, pictures))
         dialog_of(UseDialog, user).reject()
@@ -144,9 +148,8 @@ def window(case, out):
     yield "test", lambda: scores(user)
     yield "classify", lambda: answered("Shift+F8", scans)
     yield "activations, saliency", inspect
-    yield "export for Caffe", lambda: export(user, out / "bundle")
-    yield "export to ONNX", lambda: export(user, out / "model.onnx")
-    assert (out / "bundle").exists() and (out / "model.onnx").exists(), user.notices
+    yield "export for Caffe", lambda: exported(out / "bundle")
+    yield "export to ONNX", lambda: exported(out / "model.onnx")
     yield "import", import_pictures
     yield "fine-tune", fine_tune
     yield "check or open", lambda: (main.files.open_path(net), user.wait_for_data())

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from PySide6.QtWidgets import QFileDialog
 
+from blobwire.canvas.theme import PAPER
 from tests.canvas.conftest import LENET
 from tests.conftest import ROOT
 
@@ -37,6 +38,18 @@ def test_an_svg_holds_names_and_shapes_as_text(lenet, export):
     found = words(export("net.svg"))
     assert {'<a href="x">&amp;', "conv1", "64×20×24×24", "TRAIN"} <= set(found)
     assert "accuracy" not in found
+
+
+def test_an_svg_names_other_fonts_but_leaves_names_alone(lenet, export):
+    lenet.model.rename_layer(lenet.id("ip1"), name := 'a font-family="b"')
+    texts = list(ElementTree.parse(export("net.svg")).iter("{http://www.w3.org/2000/svg}text"))
+    assert name in [each.text for each in texts]
+    assert all(each.get("font-family").endswith(", sans-serif") for each in texts)
+
+
+def test_wires_are_drawn_below_the_nodes(export):
+    drawing = export("net.svg").read_text()
+    assert 0 < drawing.rindex(f'stroke="{PAPER.wire}"') < drawing.index("<text")
 
 
 def test_a_png_is_the_net_on_white_at_double_density(lenet, export):
