@@ -12,7 +12,11 @@ _MOST_BYTES = 64 << 20
 
 
 def write_json(path: Path, version: int, content: Mapping[str, Any]) -> None:
-    files.write_bytes(path, (json.dumps({"format": version, **content}, indent=1) + "\n").encode())
+    files.write_bytes(path, json_bytes(version, content))
+
+
+def json_bytes(version: int, content: Mapping[str, Any]) -> bytes:
+    return (json.dumps({"format": version, **content}, indent=1) + "\n").encode()
 
 
 def read_json(path: Path, version: int, what: str, **required: type) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from ..proto.messages import NetParameter, SolverParameter
 from ..proto.net_document import NetDocument
 from .data.sets.data_set import DATA_FOLDER
 from .data.sets.staging import tidy_up
-from .own_files import read_json, write_json
+from .own_files import json_bytes, read_json
 from .paths import find_input, user_folder
 from .project_copy import copy_own_files, net_for_copy, solver_for_copy
 from .templates import TEMPLATES, read_template
@@ -55,8 +56,9 @@ class Project:
         for folder in (self.folder, *self.folder.glob(f"{RUNS_FOLDER}/*/")):
             files.remove_leftovers(folder)
 
-    def read_net(self) -> NetDocument:
-        return NetDocument.read(self.net_path)
+    def read_net(self, known: NetDocument | None = None) -> NetDocument:
+        """If the file still holds the `known` net, it is not parsed again."""
+        return NetDocument.read(self.net_path) if known is None or _differs(known, self.net_path) else known
 
     def read_solver(self) -> SolverDocument:
         """A net without a solver gets a usable one, which is saved only once it is changed."""
@@ -73,12 +75,11 @@ class Project:
         saved = self
         if self.solver_path is None and solver.text != self.read_solver().text:
             saved = replace(self, solver_path=self._new_solver_path())
-        with ExitStack() as together:  # neither file is replaced unless there is room for both
-            for document, path in ((net, self.net_path), (solver, saved.solver_path)):
-                if path is not None and _differs(document, path):
-                    together.enter_context(files.atomic_write(path)).write_bytes(document.to_bytes())
+        documents = ((self.net_path, net), (saved.solver_path, solver))
+        changed = {path: document.to_bytes() for path, document in documents if path and _differs(document, path)}
         if layout != self.read_layout():
-            write_json(self.layout_path, LAYOUT_FORMAT, layout)
+            changed[self.layout_path] = json_bytes(LAYOUT_FORMAT, layout)
+        _write_together(changed)
         return saved
 
     def save_as(self, folder: Path, net: NetDocument, solver: SolverDocument, layout: Mapping[str, Any]) -> Project:
@@ -100,8 +101,19 @@ class Project:
         return next(self.folder / name for name in names if not (self.folder / name).exists())
 
 
+def _write_together(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced before all are on the disk, which may turn out to be full only when they are flushed."""
+    with ExitStack() as replacing:
+        for path, data in contents.items():
+            with replacing.enter_context(files.atomic_write(path)).open("r+b") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+
+
 def _differs(document: Document, path: Path) -> bool:
-    return not path.is_file() or files.read_bytes(path, document.what) != document.to_bytes()
+    data = document.to_bytes()
+    return not path.is_file() or path.stat().st_size != len(data) or files.read_bytes(path, document.what) != data
 
 
 def net_field(solver: SolverParameter) -> str:
@@ -141,6 +153,11 @@ def default_project() -> Project:
 
 def open_project(path: Path) -> Project:
     """From a project folder, a net's file or a solver's file."""
+    return open_with_net(path)[0]
+
+
+def open_with_net(path: Path) -> tuple[Project, NetDocument | None]:
+    """Also gives the net, if it had to be read to tell it from a solver. `read_net` takes that as known."""
     if path.is_dir():
         if not (path / NET_FILE).is_file():
             raise BlobwireError(
@@ -149,13 +166,13 @@ def open_project(path: Path) -> Project:
         path /= NET_FILE
     if not is_solver(document := NetDocument.read(path)):
         path = _absolute(path)
-        return Project(path, _find_solver(path))
+        return Project(path, _find_solver(path)), document
     net = _named_net(SolverDocument(document.text).message, path)
     if net is None:
         raise BlobwireError(f"The solver {path} names no net file. Open the net's own file.")
     if not net.is_file():
         raise BlobwireError(f"The solver {path} names the net {net}, and there is no such file.")
-    return Project(_absolute(net), _absolute(path))
+    return Project(_absolute(net), _absolute(path)), None
 
 
 def _absolute(path: Path) -> Path:

@@ -49,7 +49,9 @@ class DiskWatch(QObject):
         workspace, project = self.workspace, self.workspace.project
         assert project
         known = workspace.on_disk
-        on_disk = Contents(_read_or(project.read_net, known.net), _read_or(project.read_solver, known.solver))
+        on_disk = Contents(
+            _read_or(lambda: project.read_net(known.net), known.net), _read_or(project.read_solver, known.solver)
+        )
         names = [path.name if path else "" for path in (project.net_path, project.solver_path)]
         changed = on_disk.differences(known)
         conditions = zip(changed, workspace.edited, on_disk.differences(workspace.contents), strict=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,15 +12,18 @@ from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from ...engine.project import Project, create_project, default_project, open_project
+from ...canvas.waiting import off_thread
+from ...engine.project import Project, create_project, default_project
 from ...engine.templates import TEMPLATES
 from ...proto.errors import BlobwireError
+from ...proto.net_document import NetDocument
 from ..training.threads import Job
 from ..widgets.dialogs import ask
 from ..widgets.parts import action, add_actions, finish_typing
 from . import disk_watch
 from .folder_dialog import ask_for_new_folder
 from .recent import recent_paths, remember
+from .workspace import read_ahead
 
 if TYPE_CHECKING:
     from .main_window import MainWindow
@@ -52,26 +56,26 @@ class FileCommands(QObject):
         """What was asked for, or else what was open last, or else LeNet."""
         last = recent_paths()[:1]
         path = path or (last[0] if last else None)
-        self.open_path(path) if path else self._open(default_project)
+        self.open_path(path) if path else self._open(lambda: (default_project(), None))
 
     def open_path(self, path: Path) -> None:
         if opener := self.openers.get(path.suffix.lower()):
             opener(path.absolute())
         else:
-            self._open(partial(open_project, path.absolute()))
+            self._open(partial(self._read, path.absolute()))
 
     def create(self, template: str) -> None:
         title = TEMPLATES[template].title
         if folder := ask_for_new_folder(self.window, f"New project: {title}", title, "Create"):
             make = partial(create_project, folder, template)
-            self._open(partial(self._wait, "Making the project and its data…", make), asks_first=True)
+            self._open(lambda: (self._wait("Making the project and its data…", make), None), asks_first=True)
 
-    def _open(self, find: Callable[[], Project], asks_first: bool = False) -> None:
+    def _open(self, find: Callable[[], tuple[Project, NetDocument | None]], asks_first: bool = False) -> None:
         """A file that cannot be opened costs no question and no running training."""
         try:
-            project = None if asks_first else find()
+            found = None if asks_first else find()
             if self.may_leave():
-                self.workspace.open(project or find())
+                self.workspace.open(*(found or find()))
         except BlobwireError as error:
             self.window.notices.error(TOPIC, str(error))
 
@@ -145,9 +149,18 @@ class FileCommands(QObject):
         return True
 
     def _wait(self, doing: str, work: Callable[[], Project]) -> Project:
+        with self._saying(doing):
+            return self.window.background.call(work)
+
+    def _read(self, path: Path) -> tuple[Project, NetDocument]:
+        with self._saying(f"Opening {path.name}…"):
+            return off_thread(partial(read_ahead, path))
+
+    @contextmanager
+    def _saying(self, doing: str) -> Iterator[None]:
         self.window.say(doing)
         try:
-            return self.window.background.call(work)
+            yield
         finally:
             self.window.say("")
 

@@ -41,6 +41,7 @@ class Recovery(QObject):
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._keep)
         self.workspace.changed.connect(self._follow)
+        self.workspace.settling.connect(self._keep_before_saving)
         self.workspace.saved.connect(self._keep)
         self.workspace.opened.connect(self._start)
         window.interrupted.connect(self._leave_behind)
@@ -91,6 +92,13 @@ class Recovery(QObject):
             return
         content = {"net": net.text, "solver": solver.text, "layout": self.workspace.model.positions_json()}
         self.window.background.submit(Job(partial(self._write, path, content, instead_of), failed=self._report))
+
+    def _keep_before_saving(self, to_run: bool) -> None:
+        """Files are replaced one by one. A death between two must not leave half of the newest edits."""
+        if not to_run and self.workspace.is_modified:
+            self._keep()
+            with suppress(BlobwireError):  # the window was told to end, and the save goes on
+                self.window.background.call(lambda: None)  # jobs run in turn
 
     def _write(self, path: Path, content: dict[str, Any], instead_of: Path | None) -> None:
         make_folder(self._folder)

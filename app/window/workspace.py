@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from ...canvas.arrangement import Arrangement
+from ...canvas.graph import graph_of
 from ...canvas.model import EditorModel
+from ...engine.check import check_document
 from ...engine.custom import find_layers, forget_layers
-from ...engine.project import Project
+from ...engine.project import Project, open_with_net
 from ...proto.document import SolverDocument
 from ...proto.errors import BlobwireError
 from ...proto.files import stamp
@@ -72,9 +74,9 @@ class Workspace(QObject):
     def is_modified(self) -> bool:
         return self.project is not None and (any(self.edited) or self.layout != self._saved_layout)
 
-    def open(self, project: Project) -> None:
-        """If a file cannot be read, BlobwireError is raised and nothing changes."""
-        on_disk, warning = read_contents(project), ""
+    def open(self, project: Project, known: NetDocument | None = None) -> None:
+        """If a file cannot be read, BlobwireError is raised and nothing changes. See `read_ahead` for `known`."""
+        on_disk, warning = read_contents(project, known), ""
         upgraded = Contents(as_opened(on_disk.net), on_disk.solver)
         self.project = None
         self._enter(project)
@@ -133,8 +135,17 @@ class Workspace(QObject):
         find_layers(project.folder)
 
 
-def read_contents(project: Project) -> Contents:
-    return Contents(project.read_net(), project.read_solver())
+def read_contents(project: Project, known: NetDocument | None = None) -> Contents:
+    return Contents(project.read_net(known), project.read_solver())
+
+
+def read_ahead(path: Path) -> tuple[Project, NetDocument]:
+    """The slow part of opening, for any thread. The net's wires and its layers' shapes are remembered for the model."""
+    project, known = open_with_net(path)
+    net = project.read_net(known)
+    graph_of(net)
+    check_document(net, lambda layer: None)
+    return project, net
 
 
 def _set_aside_unreadable_layout(project: Project) -> None:

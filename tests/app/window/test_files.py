@@ -1,14 +1,17 @@
 """Opening, saving, and never losing work."""
 
 import json
+import shutil
 import subprocess
 import sys
+from threading import Event
 
 import pytest
 from PySide6.QtCore import QPoint
 
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
+from blobwire.proto.net_document import NetDocument
 from tests.canvas.user import node_point
 from tests.proto.test_leftovers import kill_a_writer
 
@@ -95,6 +98,29 @@ def test_a_file_that_cannot_be_opened_leaves_the_open_one_alone(user, tmp_path):
     user.drop_file(path, user.view.viewport())
     assert "weights.bin" in user.notices and "binary" in user.notices
     assert "num_output: 7" in user.model.net.text
+
+
+def test_the_window_lives_while_a_file_is_read_and_parses_it_once(user, project, tmp_path, monkeypatch):
+    other, parsed, turned, read = shutil.copytree(project, tmp_path / "other"), [], Event(), NetDocument.read
+
+    def slowly(path):
+        user.window.background.courier.post(turned.set)
+        parsed.append(turned.wait(30))
+        return read(path)
+
+    monkeypatch.setattr(NetDocument, "read", slowly)
+    user.drop_file(other, user.view.viewport())
+    assert user.window.workspace.folder == other
+    edit(user)
+    user.press("Ctrl+S")
+    assert parsed == [True]
+
+
+def test_opening_the_open_project_again_shows_what_was_saved_on_the_way(user, project):
+    edit(user)
+    with user.answering("Save"):
+        user.drop_file(project, user.view.viewport())
+    assert "num_output: 7" in user.model.net.text and not user.model.undo_stack.canUndo()
 
 
 def test_starting_on_a_bad_path_shows_the_reason_and_the_start_page(open_window, tmp_path):

@@ -12,6 +12,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
 
+from blobwire.app.training.threads import Job
+
 from .user import settle, wait_until
 
 
@@ -36,6 +38,58 @@ def test_a_full_or_read_only_disk_is_named_and_loses_nothing(user, project, owne
     assert contents(project) == before and user.window.isWindowModified()
     user.press("Ctrl+S")
     assert b"max_iter: 1\n" in contents(project)["solver.prototxt"]
+
+
+@pytest.mark.parametrize("sign", [b"num_output: 7", b"max_iter: 7", b'"positions"'])
+def test_no_file_is_replaced_unless_there_is_room_for_all(user, project, sign):
+    """Many file systems report a full disk only when the file is flushed."""
+
+    def flush(descriptor):
+        if (content := os.pread(descriptor, 1 << 20, 0)).count(sign) and b'"solver":' not in content:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = contents(project)
+    user.model.set_field(user.layer("conv1"), "convolution_param.num_output", 7)
+    user.model.set_solver_field("max_iter", 7)
+    user.model.move({user.layer("conv1"): (900, 40)})
+    with pytest.MonkeyPatch.context() as disk:
+        disk.setattr(os, "fsync", flush)
+        user.press("Ctrl+S")
+    assert "no space left" in user.notices
+    assert contents(project) == before and user.window.isWindowModified()
+
+
+DEATH_IN_SAVING = """
+import os, sys
+from pathlib import Path
+from blobwire.app.window.launch import MainWindow, make_application
+application, window, rename = make_application(), MainWindow(), Path.replace
+window.start(Path(sys.argv[1]))
+window.model.set_field(window.model.net.layers[2].id, "convolution_param.num_output", 7)
+window.model.set_solver_field("max_iter", 7)
+Path.replace = lambda old, new: (rename(old, new), new.suffix == ".prototxt" and os._exit(9))
+window.files.save_now()
+"""
+
+
+def test_death_between_saving_the_two_files_offers_both_edits(open_window, project):
+    assert subprocess.run([sys.executable, "-c", DEATH_IN_SAVING, project], timeout=120).returncode == 9
+    user = open_window(project)
+    assert ("num_output: 7" in user.model.net.text) != (user.model.solver.message.max_iter == 7)
+    user.push("Restore them")
+    assert "num_output: 7" in user.model.net.text and user.model.solver.message.max_iter == 7
+
+
+def test_a_request_to_end_during_save_as_ends_the_wait(user, tmp_path):
+    def accept_and_interrupt(dialog):
+        dialog.accept()
+        user.window.background.submit(Job(lambda: None, lambda _: user.window.interrupt()))
+
+    user.model.set_solver_field("max_iter", 7)
+    with user.answering(accept_and_interrupt):
+        user.press("Ctrl+Shift+S")
+    assert not user.window.isVisible()
+    assert "max_iter: 7" in (tmp_path / "projects/LeNet/solver.prototxt").read_text()
 
 
 def test_a_project_that_was_moved_to_a_chinese_path_keeps_its_run_and_trains(user, project, open_window, tmp_path):
