@@ -55,6 +55,8 @@ def _difference(expected: Floats, found: np.ndarray, ignored_share: float) -> fl
     is_finite = np.isfinite(expected)
     if not is_finite.any():
         return 0.0 if np.array_equal(expected, found, equal_nan=True) else np.inf
-    differences = np.abs(found[is_finite] - expected[is_finite])
+    if not is_finite.all():
+        expected, found = expected[is_finite], found[is_finite]
+    differences = np.abs(found - expected)
     worst = np.quantile(differences, 1 - ignored_share, method="higher") if ignored_share else differences.max()
-    return float(worst / max(np.abs(expected[is_finite]).max(), 0.01))
+    return float(worst / max(np.abs(expected).max(), 0.01))

@@ -71,10 +71,11 @@ def start_from(solver: SolverDocument, weights: Path | None, folder: Path) -> So
     return solver.set("weights", weights and [portable_name(weights, folder)])
 
 
-def read_entries(path: Path) -> list[Entry]:
+def read_entries(path: Path, parsed: Sequence[LayerParameter] = ()) -> list[Entry]:
+    """`parsed` has the file's layers, if they have been read already."""
     return [
         Entry(position, layer.name, [stored_shape(blob) for blob in layer.blobs], _is_padded(layer.blobs[0]))
-        for position, layer in enumerate(read_stored(path))
+        for position, layer in enumerate(parsed or read_stored(path))
         if layer.blobs
     ]
 

@@ -55,9 +55,9 @@ def open_pretrained(weights: Path, model: Path | None = None, progress: Progress
     """Without `model`, the net is that prototxt beside the weights which fits them, or else the one inside them."""
     progress("Reading the weights", 0, 0)
     weights = weights.absolute()
-    if not (entries := read_entries(weights)):
-        raise BlobwireError(f"{weights} holds no weights.")
     stored = read_stored_net(weights)
+    if not (entries := read_entries(weights, stored.layer)):
+        raise BlobwireError(f"{weights} holds no weights.")
     if model := model or _best_neighbour(weights, entries, progress):
         net, notes = _read_net(model), [f"The net is that of {model.name}."]
         if not any(match.entry for match in _matches(net, entries, model.parent) if match.layer_id is not None):
