@@ -112,8 +112,9 @@ def _write_together(contents: Mapping[Path, bytes]) -> None:
 
 
 def _differs(document: Document, path: Path) -> bool:
-    data = document.to_bytes()
-    return not path.is_file() or path.stat().st_size != len(data) or files.read_bytes(path, document.what) != data
+    """The size comes first, so that a huge file in its place is not read."""
+    data, stamp = document.to_bytes(), files.stamp(path)
+    return stamp is None or stamp[-1] != len(data) or files.read_bytes(path, document.what) != data
 
 
 def net_field(solver: SolverParameter) -> str:
