@@ -15,6 +15,7 @@ ALL = [
     "weights",
     "limits",
     "runs",
+    "features",
     "cluster",
 ]
 
