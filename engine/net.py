@@ -22,10 +22,11 @@ from .description import Running
 from .fillers import draw
 from .graph import UNNAMED, Learnable, Node, build_nodes, mark_backward
 from .layer import Surroundings
-from .passes import Passes, blaming, reshape_node
+from .passes import Passes
 from .problems import format_shape, raise_errors
 from .random_stream import RandomStream
 from .state import net_state
+from .stating import blaming, reshape_node
 from .weights import LoadReport, caffemodel_parts, load_file, load_parameters
 
 
@@ -34,6 +35,7 @@ class Net:
 
     `definition` is a prototxt file or a message. Relative paths in it are tried against the working directory, then
     `folder` (by default the file's) and its parents. Without `fuse`, each operation runs by itself.
+    Without `fill`, no fillers are drawn, which saves time where every parameter is about to be loaded.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Net:
         random: RandomStream | None = None,
         device: str = "cpu",
         fuse: bool = True,
+        fill: bool = True,
     ) -> None:
         if phase not in (TRAIN, TEST, "TRAIN", "TEST"):
             raise BlobwireError(f"The phase is TRAIN or TEST, not {phase!r}.")
@@ -62,7 +65,7 @@ class Net:
         self.nodes = build_nodes(self.analysis)
         self.learnables: list[Learnable] = []  # each shared parameter once, in layer order
         try:
-            self._start_layers(Surroundings(folder, random or RandomStream()))
+            self._start_layers(Surroundings(folder, random or RandomStream()), fill)
             mark_backward(self.nodes, force=self.definition.force_backward)
             self.passes = Passes(self.nodes, device, force_backward=self.definition.force_backward, fuse=fuse)
             if any(node.layer.spec.blobs for node in self.nodes):
@@ -78,7 +81,7 @@ class Net:
         self.inputs = [link.name for node in self.nodes if node.layer.is_input for link in node.tops]
         self.outputs = sorted(name for name, versions in chains.items() if not versions[-1].is_read and name != UNNAMED)
 
-    def _start_layers(self, surroundings: Surroundings) -> None:
+    def _start_layers(self, surroundings: Surroundings, fill: bool) -> None:
         """In Caffe's order, which decides who gets which random numbers."""
         shared: dict[str, Learnable] = {}
         for node in self.nodes:
@@ -87,11 +90,12 @@ class Net:
             node.parameters = reshape_node(node)
             specs = node.layer.spec.param
             for position, parameter in enumerate(node.parameters):
-                if (values := parameter.values) is None:
+                if (values := parameter.values) is None and fill:
                     values = draw(parameter.filler, parameter.shape, surroundings.random)
                 spec = specs[position] if position < len(specs) else None
                 if spec is None or (learnable := shared.get(spec.name)) is None:
-                    learnable = Learnable(Blob.over(Buffer.holding(values), Buffer(parameter.shape)))
+                    data = Buffer(parameter.shape, persistent=True) if values is None else Buffer.holding(values)
+                    learnable = Learnable(Blob.over(data, Buffer(parameter.shape)))
                     self.learnables.append(learnable)
                 if spec is not None:
                     if spec.name:
@@ -101,7 +105,8 @@ class Net:
                 if not parameter.learned:
                     learnable.lr_mult = learnable.decay_mult = 0
                 node.learnables.append(learnable)
-            node.layer.filled([link.data.shape for link in node.bottoms])
+            if fill:
+                node.layer.filled([link.data.shape for link in node.bottoms])
 
     def forward(
         self, inputs: Mapping[str, ArrayLike] | None = None, *, start: str | None = None, end: str | None = None

@@ -1,4 +1,4 @@
-"""Turns a net's nodes into operations, and keeps the plans that run them."""
+"""Keeps a net's operations in step with its shapes, and the plans that run them."""
 
 from __future__ import annotations
 
@@ -9,47 +9,17 @@ from typing import Literal
 import numpy as np
 
 from ..proto.errors import BlobwireError
-from .analysis import checked_shapes
 from .backends import Plan, load_backend
 from .buffer import Buffer, Shape
 from .graph import Link, Node, chains
-from .layer import Parameter
 from .operations import Operation
-from .problems import LayerError, format_shape
-from .program import Program
 from .recordings import Recordings
-from .tensor import Tensor, Variable
+from .spans import Span, between_spans
+from .stating import blaming, state_node
 
 Keep = Literal["outputs", "blobs"]  # what must be readable after a pass, besides whatever is pinned
 Kept = Callable[[], set[Buffer]]
 Recipe = Callable[[], tuple[list[Operation], set[Buffer]]]
-
-
-class blaming:
-    """Names the layer in its errors. A generator would cost more than a small layer's pass."""
-
-    def __init__(self, node: Node) -> None:
-        self.node = node
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, LayerError):
-            raise BlobwireError(f'Layer "{self.node.name}": {error}') from error
-
-
-def reshape_node(node: Node, tops: Sequence[Shape] | None = None) -> Sequence[Parameter]:
-    """Give the tops their shapes, and return what the parameters should be."""
-    with blaming(node):
-        usual, parameters = checked_shapes(node.layer, [link.data.shape for link in node.bottoms])
-    for link, shape in zip(node.tops, usual if tops is None else tops, strict=False):
-        resized = link.diff.shape != shape or link.diff.version == 0
-        link.data.resize(shape)
-        link.diff.resize(shape)
-        if link.loss_weight and resized:
-            link.diff.write(link.loss_weight)  # as in Caffe, the weight seeds the backward pass
-    return parameters
 
 
 class Passes:
@@ -79,24 +49,10 @@ class Passes:
         for node in self.nodes[first:]:
             if shapes is None and not node.bottoms:
                 shapes = [self.chains[link.name][-1 if node.layer.is_input else 0].data.shape for link in node.tops]
-            self._check_parameters(node, reshape_node(node, shapes))
+            forward, backward = state_node(node, shapes, force_backward=self.force_backward)
+            self._forward.append(forward)
+            self._backward.append(backward)
             shapes = None
-            bottoms, tops = [_variable(link) for link in node.bottoms], [_variable(link) for link in node.tops]
-            node.layer.params = [
-                Variable(
-                    Tensor.of(each.blob.data_buffer).reshape(*parameter.shape),
-                    Tensor.of(each.blob.diff_buffer).reshape(*parameter.shape),
-                    parameter.learned and (self.force_backward or each.lr_mult != 0),
-                )
-                for parameter, each in zip(node.parameters, node.learnables, strict=True)
-            ]
-            forward, backward = Program(), Program()
-            with blaming(node):
-                node.layer.forward(forward, bottoms, tops)
-                if node.needs_backward:
-                    node.layer.backward(backward, tops, bottoms)
-            self._forward.append(forward.operations)
-            self._backward.append(backward.operations)
         self._stated_from = min(self._stated_from, first)
         self._finish_recording()
 
@@ -119,14 +75,6 @@ class Passes:
     def _finish_recording(self) -> None:
         self._note_shapes()
         self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
-
-    def _check_parameters(self, node: Node, needed: Sequence[Parameter]) -> None:
-        for parameter, had, each in zip(needed, node.parameters, node.learnables, strict=False):
-            if parameter.shape != had.shape or np.prod(had.shape) != each.blob.count:
-                raise BlobwireError(
-                    f'Layer "{node.name}": an input of {format_shape(node.bottoms[0].data.shape)} needs weights of '
-                    f"{format_shape(parameter.shape)}, but they are {format_shape(each.blob.shape)}."
-                )
 
     def refresh(self) -> None:
         """State everything again, after parameters were replaced."""
@@ -193,53 +141,26 @@ class Passes:
         for part in map(range, starts, [*starts[1:], span.stop]):
             if part.start in self._by_value:
                 node = self.nodes[part.start]
-                arrays = [self._between_spans(link).read() for link in node.bottoms]
+                arrays = [between_spans(link, self.chains).read() for link in node.bottoms]
                 with blaming(node):
                     self._follow(node, node.layer.reshape(arrays))
             self.run((key, part), functools.partial(self._forward_recipe, part, kept), keeps_ties=keeps_ties)
 
     def _forward_recipe(self, span: range, kept: Kept) -> tuple[list[Operation], set[Buffer]]:
-        return self.forward_operations(span), kept() | set(map(self._between_spans, self._crossing(span)[1]))
-
-    def _between_spans(self, link: Link) -> Buffer:
-        """Where its values are while no plan runs: in the blob that users know, if that has its shape."""
-        known = self.chains[link.name][-1].data
-        return known if known.shape == link.data.shape else link.data
+        return self.forward_operations(span), kept() | self._span(span).handed_on()
 
     def backward(self, span: range) -> None:
         self.reshape(span)
         self.run(("backward", span), lambda: (self.backward_operations(span), self.kept_diffs()))
 
     def forward_operations(self, span: range) -> list[Operation]:
-        """Users know only a blob's last version, so earlier ones that cross the span's ends are copied."""
-        program = Program()
-        entering, leaving = self._crossing(span)
-        for link in entering:
-            _copy(program, link.data, self.chains[link.name][-1].data)
-        program.operations += [operation for position in span for operation in self._forward[position]]
-        for link in leaving:
-            _copy(program, self.chains[link.name][-1].data, link.data)
-        return program.operations
+        return self._span(span).forward(self._forward[position] for position in span)
 
     def backward_operations(self, span: range) -> list[Operation]:
-        """The diff that users know is that of a blob's first version."""
-        program = Program()
-        entering, leaving = self._crossing(span)
-        for link in leaving:
-            if not link.loss_weight:
-                _copy(program, link.diff, self.chains[link.name][0].diff)
-        program.operations += [operation for position in reversed(span) for operation in self._backward[position]]
-        for link in entering:
-            if link.wants_gradient:
-                _copy(program, self.chains[link.name][0].diff, link.diff)
-        return program.operations
+        return self._span(span).backward(self._backward[position] for position in reversed(span))
 
-    def _crossing(self, span: range) -> tuple[list[Link], list[Link]]:
-        """The links that the span reads but does not make, and those that it makes but does not read."""
-        nodes = [self.nodes[position] for position in span if not self.nodes[position].layer.is_input]
-        read = dict.fromkeys(link for node in nodes for link in node.bottoms)
-        made = dict.fromkeys(link for node in nodes for link in node.tops)
-        return [link for link in read if link not in made], [link for link in made if link not in read]
+    def _span(self, span: range) -> Span:
+        return Span(self.nodes[span.start : span.stop], self.chains)
 
     def kept_data(self, keep: Keep) -> set[Buffer]:
         last = [versions[-1] for versions in self.chains.values()]
@@ -269,12 +190,3 @@ class Passes:
             if not all(np.isfinite(link.data.memory).all() for link in node.tops):
                 return "output", node
         return None
-
-
-def _variable(link: Link) -> Variable:
-    return Variable(Tensor.of(link.data), Tensor.of(link.diff), link.wants_gradient)
-
-
-def _copy(program: Program, target: Buffer, source: Buffer) -> None:
-    if target.shape == source.shape:
-        program.copy(Tensor.of(target), Tensor.of(source))

@@ -17,7 +17,7 @@ def open_net(options: Namespace, phase: str, weights: Path | None = None) -> Ite
     """From `model`, `gpu`, `level` and `stage`. Weights must cover every layer that has any."""
     device = chosen_device(options.gpu) or "cpu"
     with placing_problems(options.model):
-        net = Net(options.model, phase, level=options.level or 0, stages=options.stage, device=device)
+        net = Net(options.model, phase, level=options.level or 0, stages=options.stage, device=device, fill=not weights)
     with net:
         if weights:
             require_weights(net.load_weights(weights).missing)

@@ -10,7 +10,7 @@ from ...engine.analysis import Analysis, probe_now
 from ...engine.check import Report, check_document, describe_state
 from ...engine.custom.finding import find_layers_for
 from ...engine.problems import Severity, counted, format_shape
-from ...engine.project import is_solver, open_project
+from ...engine.project import is_solver, open_with_net
 from ...engine.state import net_state
 from ...proto.errors import BlobwireError
 from ...proto.net_document import NetDocument
@@ -28,11 +28,12 @@ def add_flags(parser: FlagParser) -> None:
 
 def run(options: Namespace) -> int:
     net_path, solver_path, solver = options.net, None, None
-    if net_path.is_dir() or is_solver(NetDocument.read(net_path)):
-        project = open_project(net_path)
+    if net_path.is_dir() or is_solver(net := NetDocument.read(net_path)):
+        project, known = open_with_net(net_path)
         net_path, solver_path = project.net_path, project.solver_path
         solver = project.read_solver() if solver_path else None
-    net, states = NetDocument.read(net_path), None
+        net = project.read_net(known)
+    states = None
     if not (net.layers or net.diagnostics):
         raise BlobwireError(f"{net_path} has no layers.")
     if options.phase or options.stage or options.level is not None:

@@ -122,7 +122,7 @@ def _open(path: Path, size: int) -> lmdb.Environment:
 
 @functools.lru_cache(maxsize=256)
 def _harms_its_reader(path: Path, records: int, version: object) -> bool:
-    """Scrambled pages can kill it. Verifying is slow for a large database, and also objects to faults that harm no reader.
+    """Scrambled pages can. Verifying is slow for a large database, and also objects to faults that harm no reader.
 
     So unless a small one passes, another process goes through it first.
     """

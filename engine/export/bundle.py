@@ -137,7 +137,7 @@ def _try(deployment: Deployment, folder: Path) -> float:
     shapes = deployment.input_shapes
     ours = {name: probe_values(shape, seed) for seed, (name, shape) in enumerate(shapes.items())}
     theirs = dict(ours)
-    with Net(folder / DEPLOY, weights=folder / WEIGHTS, folder=deployment.net.folder) as net:
+    with Net(folder / DEPLOY, weights=folder / WEIGHTS, folder=deployment.net.folder, fill=False) as net:
         if (preprocessing := deployment.preprocessing) is not None:
             first, stored = net.inputs[0], preprocessing.stored
             count = shapes[first][0]

@@ -106,7 +106,7 @@ def deploy(
         definition = NetParameter(name=model.name, layer=layers)
     else:
         definition = _prediction_net(model.name, layers, folder, preprocessing)
-    net = Net(definition, TEST, folder=folder)
+    net = Net(definition, TEST, folder=folder, fill=False)
     try:
         require_weights(
             net.load_weights(weights if isinstance(weights, Path) and not trained.layer else trained).missing

@@ -59,7 +59,7 @@ class Classifier:
         self._transformer = Transformer(self.preprocessing.transform, TEST, folder)
         self.input_shape = self._transformer.shape(self.preprocessing.stored)
         shape = (1, *self.input_shape)
-        self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device)
+        self.net = Net(deploy_net(model.name, layers, shape), TEST, folder=folder, device=device, fill=False)
         require_weights(
             self.net.share_with(weights)
             if isinstance(weights, Net)

@@ -94,13 +94,13 @@ class Evaluation:
 def evaluate(trained: Trained, progress: Progress = no_progress) -> Evaluation:
     """Run the test net over each of its samples once, whatever the batch size."""
     progress("Loading the net", 0, 0)
-    layers = prediction_layers(trained.unfilled)
+    layers = prediction_layers(trained.definition)
     if (first := source_layer(layers)).type not in _SOURCES:
         raise BlobwireError(
             f'The net has no test samples: its layer "{first.name}" is of type {first.type}. Connect it to a data set.'
         )
     definition = NetParameter(layer=[_in_order(layer) for layer in layers if layer.type != "HDF5Output"])
-    with Net(definition, TEST, folder=trained.folder, device=trained.device) as net:
+    with Net(definition, TEST, folder=trained.folder, device=trained.device, fill=False) as net:
         trained.fill(net)
         source = next(node.layer for node in net.nodes if isinstance(node.layer, StreamingLayer))
         judge = _judge(net)

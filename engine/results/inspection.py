@@ -43,7 +43,7 @@ class Inspector:
         if gradients not in self._nets:
             model = self.classifier.net
             definition = NetParameter(layer=_unrolled(model.definition.layer), force_backward=gradients)
-            self._nets[gradients] = net = Net(definition, TEST, folder=model.folder, device=self._device)
+            self._nets[gradients] = net = Net(definition, TEST, folder=model.folder, device=self._device, fill=False)
             net.share_with(model)
         return self._nets[gradients]
 

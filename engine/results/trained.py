@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,18 +28,8 @@ class Trained:
     def read(cls, model: str | Path, weights: str | Path) -> Trained:
         return cls(prototxt.read_net(model), Path(weights), Path(model).parent)
 
-    @cached_property
-    def unfilled(self) -> NetParameter:
-        """The definition without weight fillers. Drawing random weights takes longer than loading the real ones."""
-        definition = deepcopy(self.definition)
-        for layer in definition.layer:
-            for block in ("convolution_param", "inner_product_param"):
-                if layer.HasField(block):
-                    getattr(layer, block).ClearField("weight_filler")
-        return definition
-
     def classifier(self) -> Classifier:
-        return Classifier(self.unfilled, self.weights, self.folder, device=self.device)
+        return Classifier(self.definition, self.weights, self.folder, device=self.device)
 
     def fill(self, net: Net) -> None:
         """Give `net` these weights."""

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import QApplication
 
 from blobwire.app.window.launch import MainWindow, make_application
 from blobwire.canvas.geometry import Direction
-from blobwire.engine.project import open_project
 
 RESNET = Path(__file__).parents[3] / "shared/corpus/nets/resnet152_deploy.prototxt"
 MORE_STAGES = 13  # of 455 layers each, which makes 9.8 times as many
@@ -47,7 +46,7 @@ def openings(window, text, folder):
     for number in range(3):
         path = folder / f"{number}.prototxt"
         path.write_text(text.replace("branch2", f"b{len(text) % 97}_{number}_"))
-        yield lambda path=path: window.workspace.open(open_project(path))
+        yield lambda path=path: window.files.open_path(path)
 
 
 def edits(window):
