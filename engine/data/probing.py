@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import TypeVar
 
 import lmdb
 
@@ -15,8 +16,10 @@ PROBED_BYTES = 8 << 20
 DAMAGED = 3  # the script's exit status
 _WALKING_SECONDS = 1  # enough for gigabytes, unless they must come from the disk
 
+_Value = TypeVar("_Value", bytes, memoryview)
 
-def probed(values: Iterator[bytes], most: int = PROBED_RECORDS) -> list[bytes]:
+
+def probed(values: Iterator[_Value], most: int = PROBED_RECORDS) -> list[_Value]:
     taken, size = [], 0
     for value in islice(values, max(most, 0)):
         taken.append(value)
