@@ -31,9 +31,11 @@ class StartingWeights(QObject):
         self.path: Path | None = None  # of several, the last, which wins
         self.error = ""
         self.entries: list[Entry] | None = None  # None until the file has been read
+        self._awaits_pad = False
         self._names: dict[Path, Names] = {}  # what the layers are called in each file, and in the files in each folder
         window.workspace.opened.connect(self._start_project)
         self.model.solver_changed.connect(self._follow_solver)
+        self.model.report_changed.connect(self._offer_to_pad)
         self.model.report_changed.connect(self.changed)
         window.training.started.connect(self._note_run)
         window.workspace.settling.connect(self._settle)
@@ -76,13 +78,18 @@ class StartingWeights(QObject):
     def _take(self, path: Path, result: list[Entry] | str) -> None:
         if path == self.path:
             self.entries, self.error = ([], result) if isinstance(result, str) else (result, "")
-            self._offer_to_pad(path)
+            self._awaits_pad = True
+            self._offer_to_pad()
             self.changed.emit()
 
-    def _offer_to_pad(self, path: Path) -> None:
-        window, net = self.window, self.model.net.message
+    def _offer_to_pad(self) -> None:
+        """Once for each file, when the data's shapes are known. Only then does a layer without weights show."""
+        if not (self._awaits_pad and self.path and self.entries) or self.model.facts.busy:
+            return
+        self._awaits_pad = False
+        window, net, path = self.window, self.model.net.message, self.path
         is_whole = all(each.is_kept and not each.former_name for each in self.matches() if each.layer_id is not None)
-        if self.entries and is_whole and not window.recognizer.source and not window.consent.missing(net):
+        if is_whole and not window.recognizer.source and not window.consent.missing(net):
             window.recognizer.use(net, path, self.workspace.folder, path.name)
 
     def _settle(self, to_run: bool) -> None:
@@ -92,7 +99,7 @@ class StartingWeights(QObject):
         """
         if len(matching.starting_weights(self.model.solver, self.workspace.folder)) != 1:
             return
-        wait_for(lambda: self.entries is not None and not (to_run and self.model.facts.busy))
+        wait_for(lambda: self.window.is_closed or (self.entries is not None and not (to_run and self.model.facts.busy)))
         matches = self.matches()
         misfits = [each.name for each in matches if each.status is Status.MISFIT]
         if not to_run:

@@ -1,4 +1,4 @@
-"""The newest good weights go to the pad when a project opens, and when a run diverges."""
+"""The newest good weights go to the pad when a project opens, and when a run diverges or fails at once."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class LastRun(QObject):
         super().__init__(window)
         self.window = window
         window.workspace.opened.connect(self._look)
-        window.training.ended.connect(self._leave_diverged)
+        window.training.ended.connect(self._leave_useless)
 
     def _look(self) -> None:
         window, project = self.window, self.window.workspace.project
@@ -60,10 +60,11 @@ class LastRun(QObject):
         if not self.window.consent.missing(found.net):
             self.window.recognizer.use(found.net, found.snapshot.weights, found.run.project_folder, source)
 
-    def _leave_diverged(self) -> None:
+    def _leave_useless(self) -> None:
         """Saved weights that the user chose during the run stay."""
         training, live = self.window.training, self.window.recognizer.trained
-        if training.order and training.has_diverged and live and isinstance(live.weights, Net):
+        failed_at_once = training.error and training.run and not (training.status and training.status.iteration)
+        if training.order and (training.has_diverged or failed_at_once) and live and isinstance(live.weights, Net):
             go_back = partial(self._go_back, live)
             self.window.background.submit(Job(partial(_find, training.order.project), go_back, lambda _: go_back(None)))
 

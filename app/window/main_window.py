@@ -68,7 +68,7 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.model, self.training, self.kernels)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
-        self._is_closed = False
+        self.is_closed = False
         self._build_panels()
         self.workspace.opened.connect(self._start_project)
         self.workspace.changed.connect(self._show_title)
@@ -202,7 +202,7 @@ class MainWindow(QMainWindow):
             self.files.open_path(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._is_closed or self.files.may_leave():
+        if self.is_closed or self.files.may_leave():
             self.shut_down()
         else:
             event.ignore()
@@ -214,8 +214,8 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """End every thread and process, without a question."""
-        if not self._is_closed:
-            self._is_closed = True
+        if not self.is_closed:
+            self.is_closed = True
             self.training.finish()
             self.tasks.cancel_all()
             self.closed.emit()

@@ -1,7 +1,12 @@
+from threading import Event
+
 import numpy as np
-from PySide6.QtCore import QPoint
+import pytest
+from PySide6.QtCore import QPoint, QTimer
 
 from blobwire.app.finetuning.commands import FineTuneCommands
+from blobwire.canvas import facts
+from blobwire.engine.finetuning import matching
 from blobwire.engine.results import Trained
 from blobwire.engine.runs.run import latest_weights
 from tests.app.data.steps import import_and_connect
@@ -81,6 +86,37 @@ def test_a_layer_whose_shape_was_changed_starts_afresh_and_says_so(user, caffemo
     user.press("Ctrl+Alt+3")
     user.push("From scratch")
     assert not user.model.solver.message.weights
+
+
+@pytest.mark.parametrize("has_new_head", [False, True])
+def test_the_pad_gets_only_starting_weights_that_fill_the_net(user, caffemodel, tmp_path, monkeypatch, has_new_head):
+    with user.answering(caffemodel):
+        user.press("Ctrl+Shift+F1")
+    if has_new_head:
+        with user.answering("OK"):
+            user.push("Replace head…")
+    is_read, probe = Event(), facts._probe
+    monkeypatch.setattr(facts, "_probe", lambda *arguments: is_read.wait(30) and probe(*arguments))
+    with user.answering(tmp_path / "copy"):
+        user.press("Ctrl+Shift+S")
+    wait_until(lambda: user.window.features[FineTuneCommands].source.entries)
+    is_read.set()
+    user.wait_for_data()
+    assert user.window.recognizer.source == ("" if has_new_head else caffemodel.name)
+
+
+def test_a_request_to_end_does_not_wait_for_the_starting_weights(user, caffemodel, monkeypatch):
+    def slowly(path):
+        ended.wait(30)
+        return []
+
+    user.window.closed.connect((ended := Event()).set)
+    monkeypatch.setattr(matching, "read_entries", slowly)
+    with user.answering(caffemodel):
+        user.press("Ctrl+Shift+F1")
+    QTimer.singleShot(50, user.window.interrupt)
+    user.press("F5")
+    assert ended.is_set() and not user.window.isVisible()
 
 
 def test_the_program_starts_on_a_caffemodel_with_its_prototxt(open_window, caffemodel, project, tmp_path):

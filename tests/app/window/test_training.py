@@ -1,6 +1,7 @@
 """Steering a run, and what happens when it cannot go on."""
 
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from blobwire.app.training.control import State
 from blobwire.app.training.threads import Job
 from blobwire.engine.runs.run import list_runs
+from blobwire.engine.solver import Solver
+from blobwire.proto.errors import BlobwireError
 
 from .user import wait_until
 
@@ -136,6 +139,25 @@ def test_a_net_that_cannot_train_says_why(user, project, layer, field, value, wo
     user.press("Ctrl+Z")
     user.wait_for_data()
     assert user.notices == ""
+
+
+def test_a_net_without_a_loss_makes_no_run_and_leaves_the_pad_alone(user, project):
+    user.set_solver(max_iter=2)
+    user.train()
+    user.select("loss")
+    user.press("Delete")
+    user.train()
+    assert "cannot start" in user.notices and "no loss" in user.notices
+    assert len(list_runs(project)) == 1 and user.window.recognizer.source == "run 001"
+
+
+def test_a_run_that_fails_at_once_gives_the_pad_back(user, monkeypatch):
+    user.set_solver(max_iter=2)
+    user.train()
+    monkeypatch.setattr(Solver, "solve", mock.Mock(side_effect=BlobwireError("A record is damaged.")))
+    user.train()
+    assert "A record is damaged." in user.notices
+    wait_until(lambda: user.window.recognizer.source == "run 001 at iteration 2", 10)
 
 
 def test_costs_are_not_summed_while_shapes_are_unknown(user):
