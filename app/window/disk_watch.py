@@ -31,14 +31,18 @@ class DiskWatch(QObject):
         timer.timeout.connect(self._poll)
         timer.start()
         window.closed.connect(timer.stop)
-        for signal in (self.workspace.opened, self.workspace.saved):
-            signal.connect(self._take_stamps)
+        self.workspace.opened.connect(self._forget_stamps)
+        self.workspace.saved.connect(self._take_stamps)
 
     def _poll(self) -> None:
         before = self._stamps
         self._take_stamps()
         if self._stamps != before:
             self.check()
+
+    def _forget_stamps(self) -> None:
+        """A large net was read seconds before it is shown, so the next poll compares the files themselves."""
+        self._stamps = []
 
     def _take_stamps(self) -> None:
         if project := self.workspace.project:

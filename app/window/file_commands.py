@@ -69,12 +69,14 @@ class FileCommands(QObject):
         if folder := ask_for_new_folder(self.window, f"New project: {title}", title, "Create"):
             make = partial(create_project, folder, template)
             self._open(lambda: (self._wait("Making the project and its data…", make), None), asks_first=True)
+            if self.window.is_editing:  # the other tabs have nothing to show yet, and some take the canvas's room
+                self.window.bottom.setCurrentWidget(self.window.plots)
 
     def _open(self, find: Callable[[], tuple[Project, NetDocument | None]], asks_first: bool = False) -> None:
         """A file that cannot be opened costs no question and no running training."""
         try:
             found = None if asks_first else find()
-            if self.may_leave():
+            if not self.window.is_closed and self.may_leave():  # it may have been told to end meanwhile
                 self.workspace.open(*(found or find()))
         except BlobwireError as error:
             self.window.notices.error(TOPIC, str(error))
@@ -175,7 +177,8 @@ class FileCommands(QObject):
 
     def _choose_file(self) -> None:
         folder = self.workspace.project.folder if self.workspace.project else ""
-        if name := QFileDialog.getOpenFileName(self.window, "Open", str(folder), _FILTERS)[0]:
+        title = "Open a project's net.prototxt, another net, a solver or weights"
+        if name := QFileDialog.getOpenFileName(self.window, title, str(folder), _FILTERS)[0]:
             self.open_path(Path(name))
 
     def _list_recent(self) -> None:

@@ -7,8 +7,9 @@ import sys
 from threading import Event
 
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 
+from blobwire.app.window.recent import recent_paths
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
 from blobwire.proto.net_document import NetDocument
@@ -116,6 +117,20 @@ def test_the_window_lives_while_a_file_is_read_and_parses_it_once(user, project,
     assert parsed == [True]
 
 
+def test_a_file_whose_opening_was_interrupted_is_not_opened_next_time(user, project, tmp_path, monkeypatch):
+    other, ended, read = shutil.copytree(project, tmp_path / "other"), Event(), NetDocument.read
+
+    def slowly(path):
+        user.window.background.courier.post(user.window.interrupt)
+        ended.wait(30)
+        return read(path)
+
+    user.window.closed.connect(ended.set)
+    monkeypatch.setattr(NetDocument, "read", slowly)
+    user.drop_file(other, user.view.viewport())
+    assert not user.window.isVisible() and recent_paths() == [project]
+
+
 def test_opening_the_open_project_again_shows_what_was_saved_on_the_way(user, project):
     edit(user)
     with user.answering("Save"):
@@ -172,6 +187,17 @@ def test_a_file_changed_on_disk_is_reloaded_and_edits_to_the_other_file_stay(use
     assert user.model.solver.message.max_iter == 5 and user.window.workspace.edited == [False, True]
     user.press("Ctrl+Z")
     assert "num_output: 500" in user.model.net.text
+
+
+def test_a_change_on_disk_while_the_net_is_laid_out_is_reloaded(user, project, tmp_path):
+    def change():
+        change_on_disk(other / "net.prototxt", "num_output: 500", "num_output: 300")
+
+    other = shutil.copytree(project, tmp_path / "other")
+    user.model.net_changed.connect(change, Qt.ConnectionType.SingleShotConnection)
+    user.drop_file(other, user.view.viewport())
+    wait_until(lambda: "num_output: 300" in user.model.net.text, 10)
+    assert not user.window.isWindowModified()
 
 
 @pytest.mark.parametrize(
