@@ -30,6 +30,7 @@ class Inspector(Form):
     def __init__(self, model: EditorModel) -> None:
         super().__init__(model, model.selection_changed)
         self.times: Times = {}
+        self._costed: tuple[int, ...] = ()
         self.table = CostTable(model)
         self.page.insertWidget(2, self.table, 100)
         self.title, self.about = label(role="title"), label(role="muted", wrap=True)
@@ -82,8 +83,7 @@ class Inspector(Form):
         paragraphs = [" ".join(paragraph.split()) for paragraph in about.replace("`", "").split("\n\n")]
         self.about.setText(paragraphs[0])
         self.about.setToolTip(tooltip("\n\n".join(paragraphs)))
-        self.costs.setText(self._costs())
-        self.costs.setVisible(bool(self.costs.text()))
+        self._show_costs()
         self.table.setVisible(not layers and bool(self.model.net.layers))
         self.help.setVisible(bool(layers) or "net" in self.open_folds)
         if not layers:
@@ -96,6 +96,15 @@ class Inspector(Form):
     def _shown_times(self) -> Times:
         """The deploy net, with its batch of one, is not what Profile measured."""
         return {} if self.model.shows_deploy else self.times
+
+    def _show_costs(self) -> None:
+        """A value that spoils the shapes leaves their lines empty, so that its field stays under the pointer."""
+        text, selection = self._costs(), tuple(self.model.selection)
+        if not text and selection == self._costed and self.costs.text():
+            text = "Output unknown" + "\n" * self.costs.text().count("\n")
+        self._costed = selection
+        self.costs.setText(text)
+        self.costs.setVisible(bool(text))
 
     def _costs(self) -> str:
         reports = [report for layer in self.model.selection if (report := self.model.shown_report(layer))]

@@ -24,7 +24,7 @@ class Docks(QSplitter):
         _filled(self, "whole", self._left, self.side, grows=0)
         self.splitters = (self, self._top, self._left, self.side)
         self.hideable = (layers, self.bottom, self.side)
-        self._shares = {False: 0.25, True: 0.58}  # of the height, for the bottom tabs: usually, and enlarged
+        self._usual_height, self._large_share = 0, 0.58  # of the bottom tabs
         self._wanted_room = False
         self.enlarge = action(self, "&Enlarge Bottom Panel", lambda: None, "Ctrl+M", icon="chevron-double-up")
         self.enlarge.setCheckable(True)
@@ -36,6 +36,7 @@ class Docks(QSplitter):
         corner.setLayout(row(button, 8))
         self.bottom.setCornerWidget(corner)
         self.bottom.currentChanged.connect(self._follow_tab)
+        self._left.splitterMoved.connect(self._note_drag)
 
     def reveal(self, panel: QWidget) -> None:
         for tabs in (self.forms, self.bottom):
@@ -52,6 +53,7 @@ class Docks(QSplitter):
         width, height = self.window().width(), self.window().height() - _BARS_HEIGHT
         layers = self.fontMetrics().horizontalAdvance("SoftmaxWithLoss") + 84
         side, bottom = max(2 * layers + 20, width // 4), max(height // 4, 176)
+        self._usual_height = bottom
         self.setSizes([width - side, side])
         self._top.setSizes([layers, width - side - layers])
         self._left.setSizes([height - bottom, bottom])
@@ -72,13 +74,19 @@ class Docks(QSplitter):
             self._wanted_room = wants_room
             self.enlarge.setChecked(wants_room)
 
+    def _note_drag(self) -> None:
+        """Notices come and go and change the share too, but that is not the user's choice."""
+        if self.enlarge.isChecked():
+            above, below = self._left.sizes()
+            self._large_share = below / (above + below)
+
     def _resize_bottom(self, is_large: bool) -> None:
         set_icon(self.enlarge, "chevron-double-down" if is_large else "chevron-double-up")
         above, below = self._left.sizes()
-        if below:
-            self._shares[not is_large] = below / (above + below)
+        if is_large and below:
+            self._usual_height = below
         self.bottom.setVisible(is_large or not self.bottom.isHidden())
-        wanted = round((above + below) * (max if is_large else min)(self._shares.values()))
+        wanted = (max if is_large else min)(self._usual_height, round((above + below) * self._large_share))
         self._left.setSizes([above + below - wanted, wanted])
 
 

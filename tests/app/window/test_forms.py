@@ -172,3 +172,13 @@ def test_a_misspelt_field_is_called_so_and_not_taken_for_a_forks(user):
     said = " ".join(each.text() for each in user.window.inspector.findChildren(QLabel) if each.isVisible())
     assert "misspelt in convolution_param" in said.lower() and "Did you mean" in said
     assert "fork" not in said.lower() and "`" not in said
+
+
+def test_a_field_stays_in_place_when_its_value_spoils_the_shapes(user):
+    def place():
+        return user.control("convolution_param", "kernel_size").mapTo(user.window, QPoint())
+
+    user.select("conv1")
+    before = place()
+    user.fill("convolution_param", "kernel_size", 40)
+    assert place() == before and user.window.inspector.costs.text().strip() == "Output unknown"

@@ -49,6 +49,29 @@ def test_the_bottom_panel_grows_for_a_tab_that_needs_room_and_shrinks_again(user
     assert bottom.height() > 2 * usual
 
 
+def test_notices_do_not_change_the_sizes_that_the_bottom_panel_returns_to(user):
+    def heights():
+        return [(user.press(key), user.window.bottom.height())[1] for key in ("Ctrl+Alt+0", "Ctrl+6")]
+
+    before = heights()
+    for topic in "ab":
+        user.window.notices.tell(topic, topic)
+    settle()
+    user.press("Ctrl+Alt+0")
+    user.window.notices.clear()
+    settle()
+    user.press("Ctrl+6")
+    assert heights() == before
+
+
+def test_a_new_project_starts_with_room_for_its_canvas(user, tmp_path):
+    usual = user.window.editor.height()
+    user.press("Ctrl+Alt+1", "Ctrl+N")
+    with user.answering(tmp_path / "new"):
+        user.click(user.window.start_page.cards["empty"])
+    assert user.window.workspace.folder == tmp_path / "new" and user.window.editor.height() == usual
+
+
 def test_theme_and_layout_are_remembered(user, open_window, project):
     user.press("Ctrl+Alt+Shift+D", "F9", "Ctrl+Shift+M")
     user.window.docks.side.setSizes([200, 400])
