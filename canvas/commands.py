@@ -221,6 +221,7 @@ class Commands(QObject):
             return
         try:
             model = self.model
+            model.noticed.emit(f"Drawing {path.name}…")
             export_diagram(off_thread(partial(laid_out, *model.shown, model.arrangement, bool(model.view))), path)
             self.model.noticed.emit(f"Saved {path.name}.")
         except BlobwireError as error:
