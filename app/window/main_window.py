@@ -21,6 +21,7 @@ from ..training.kernels import KernelCache
 from ..training.recognizer import Recognizer
 from ..training.threads import Worker
 from ..widgets.appearance import appearance
+from ..widgets.dialogs import Dialog
 from ..widgets.notices import Notices
 from ..widgets.parts import action, add_actions, column, dropped_paths, finish_typing
 from .consent import Consent
@@ -176,6 +177,8 @@ class MainWindow(QMainWindow):
         self.page_changed.emit()
 
     def _start_project(self) -> None:
+        for dialog in filter(Dialog.isModal, self.findChildren(Dialog)):
+            dialog.reject()  # from work that ended meanwhile, and meant for the project before
         self.notices.clear()
         self.consent.forget()
         self.show_editor()

@@ -8,8 +8,11 @@ from threading import Event
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
 
+from blobwire.app.data.commands import DataCommands
 from blobwire.app.window.recent import recent_paths
+from blobwire.engine.data.sets.data_set import list_data_sets
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
 from blobwire.proto.net_document import NetDocument
@@ -129,6 +132,20 @@ def test_a_file_whose_opening_was_interrupted_is_not_opened_next_time(user, proj
     monkeypatch.setattr(NetDocument, "read", slowly)
     user.drop_file(other, user.view.viewport())
     assert not user.window.isVisible() and recent_paths() == [project]
+
+
+def test_an_import_that_ends_during_an_open_is_not_offered_to_the_next_project(user, project, tmp_path, monkeypatch):
+    other, offered, read = shutil.copytree(project, tmp_path / "other"), Event(), NetDocument.read
+
+    def slowly(path):
+        user.window.background.courier.post(user.window.features[DataCommands].offer, list_data_sets(project)[0])
+        user.window.background.courier.post(offered.set)
+        offered.wait(30)
+        return read(path)
+
+    monkeypatch.setattr(NetDocument, "read", slowly)
+    user.drop_file(other, user.view.viewport())
+    assert user.window.workspace.folder == other and QApplication.activeModalWidget() is None
 
 
 def test_opening_the_open_project_again_shows_what_was_saved_on_the_way(user, project):
