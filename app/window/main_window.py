@@ -21,6 +21,7 @@ from ..training.kernels import KernelCache
 from ..training.recognizer import Recognizer
 from ..training.threads import Worker
 from ..widgets.appearance import appearance
+from ..widgets.dialogs import Dialog
 from ..widgets.notices import Notices
 from ..widgets.parts import action, add_actions, column, dropped_paths, finish_typing
 from .consent import Consent
@@ -68,7 +69,7 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.model, self.training, self.kernels)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
-        self._is_closed = False
+        self.is_closed = False
         self._build_panels()
         self.workspace.opened.connect(self._start_project)
         self.workspace.changed.connect(self._show_title)
@@ -176,6 +177,8 @@ class MainWindow(QMainWindow):
         self.page_changed.emit()
 
     def _start_project(self) -> None:
+        for dialog in filter(Dialog.isModal, self.findChildren(Dialog)):
+            dialog.reject()  # from work that ended meanwhile, and meant for the project before
         self.notices.clear()
         self.consent.forget()
         self.show_editor()
@@ -202,7 +205,7 @@ class MainWindow(QMainWindow):
             self.files.open_path(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._is_closed or self.files.may_leave():
+        if self.is_closed or self.files.may_leave():
             self.shut_down()
         else:
             event.ignore()
@@ -214,8 +217,8 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """End every thread and process, without a question."""
-        if not self._is_closed:
-            self._is_closed = True
+        if not self.is_closed:
+            self.is_closed = True
             self.training.finish()
             self.tasks.cancel_all()
             self.closed.emit()

@@ -7,8 +7,12 @@ import sys
 from threading import Event
 
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
 
+from blobwire.app.data.commands import DataCommands
+from blobwire.app.window.recent import recent_paths
+from blobwire.engine.data.sets.data_set import list_data_sets
 from blobwire.engine.paths import user_folder
 from blobwire.engine.project import open_project
 from blobwire.proto.net_document import NetDocument
@@ -116,6 +120,34 @@ def test_the_window_lives_while_a_file_is_read_and_parses_it_once(user, project,
     assert parsed == [True]
 
 
+def test_a_file_whose_opening_was_interrupted_is_not_opened_next_time(user, project, tmp_path, monkeypatch):
+    other, ended, read = shutil.copytree(project, tmp_path / "other"), Event(), NetDocument.read
+
+    def slowly(path):
+        user.window.background.courier.post(user.window.interrupt)
+        ended.wait(30)
+        return read(path)
+
+    user.window.closed.connect(ended.set)
+    monkeypatch.setattr(NetDocument, "read", slowly)
+    user.drop_file(other, user.view.viewport())
+    assert not user.window.isVisible() and recent_paths() == [project]
+
+
+def test_an_import_that_ends_during_an_open_is_not_offered_to_the_next_project(user, project, tmp_path, monkeypatch):
+    other, offered, read = shutil.copytree(project, tmp_path / "other"), Event(), NetDocument.read
+
+    def slowly(path):
+        user.window.background.courier.post(user.window.features[DataCommands].offer, list_data_sets(project)[0])
+        user.window.background.courier.post(offered.set)
+        offered.wait(30)
+        return read(path)
+
+    monkeypatch.setattr(NetDocument, "read", slowly)
+    user.drop_file(other, user.view.viewport())
+    assert user.window.workspace.folder == other and QApplication.activeModalWidget() is None
+
+
 def test_opening_the_open_project_again_shows_what_was_saved_on_the_way(user, project):
     edit(user)
     with user.answering("Save"):
@@ -172,6 +204,17 @@ def test_a_file_changed_on_disk_is_reloaded_and_edits_to_the_other_file_stay(use
     assert user.model.solver.message.max_iter == 5 and user.window.workspace.edited == [False, True]
     user.press("Ctrl+Z")
     assert "num_output: 500" in user.model.net.text
+
+
+def test_a_change_on_disk_while_the_net_is_laid_out_is_reloaded(user, project, tmp_path):
+    def change():
+        change_on_disk(other / "net.prototxt", "num_output: 500", "num_output: 300")
+
+    other = shutil.copytree(project, tmp_path / "other")
+    user.model.net_changed.connect(change, Qt.ConnectionType.SingleShotConnection)
+    user.drop_file(other, user.view.viewport())
+    wait_until(lambda: "num_output: 300" in user.model.net.text, 10)
+    assert not user.window.isWindowModified()
 
 
 @pytest.mark.parametrize(
