@@ -7,6 +7,8 @@ import platformdirs
 
 from ..proto.messages import SolverParameter
 
+WEIGHTS_FOLDER = "weights"  # of a project: those from which it starts
+
 
 def user_folder() -> Path:
     return Path(os.environ.get("BLOBWIRE_DATA_DIR") or platformdirs.user_data_dir("blobwire", appauthor=False))

@@ -83,7 +83,7 @@ class Project:
         return saved
 
     def save_as(self, folder: Path, net: NetDocument, solver: SolverDocument, layout: Mapping[str, Any]) -> Project:
-        """Write a new project folder, with a copy of the data and the custom layers but not of the runs."""
+        """Write a new project folder, with a copy of the data, starting weights and custom layers, but not the runs."""
         project = _start_project(folder)
         if self.is_bare:
             solver = solver.set("snapshot_prefix", f"{RUNS_FOLDER}/{self.net_path.stem}")

@@ -9,27 +9,31 @@ from ..proto.document import SolverDocument
 from ..proto.net_document import NetDocument
 from .custom.finding import layer_files
 from .data.sets.data_set import DATA_FOLDER
-from .paths import find_input, weight_names
+from .paths import WEIGHTS_FOLDER, find_input, weight_names
 
 _PATH_FIELDS = ("source", "mean_file", "root_folder")
 
 
 def copy_own_files(old: Path, new: Path) -> None:
-    """The data and the custom layers."""
-    if (old / DATA_FOLDER).is_dir():
-        with files.new_folder(new / DATA_FOLDER) as data:
-            hidden = shutil.ignore_patterns(".*")
-            shutil.copytree(old / DATA_FOLDER, data, symlinks=True, ignore=hidden, dirs_exist_ok=True)
-            for copy in (data, *data.rglob("*")):
-                if not copy.is_symlink():
-                    copy.chmod(copy.stat().st_mode | stat.S_IWUSR)  # the original may be read-only
-                elif not copy.exists() and (original := old / DATA_FOLDER / copy.relative_to(data)).exists():
-                    copy.unlink()  # a relative link to a place outside the project
-                    copy.symlink_to(original.resolve())
+    """The data, the starting weights and the custom layers."""
+    for name in (DATA_FOLDER, WEIGHTS_FOLDER):
+        if (old / name).is_dir():
+            _copy_folder(old / name, new / name)
     for file in layer_files(old):
         if file.parent.parent == old:
             files.make_folder(new / file.parent.name)
             files.write_bytes(new / file.parent.name / file.name, files.read_bytes(file, "layer file"))
+
+
+def _copy_folder(old: Path, new: Path) -> None:
+    with files.new_folder(new) as folder:
+        shutil.copytree(old, folder, symlinks=True, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        for copy in (folder, *folder.rglob("*")):
+            if not copy.is_symlink():
+                copy.chmod(copy.stat().st_mode | stat.S_IWUSR)  # the original may be read-only
+            elif not copy.exists() and (original := old / copy.relative_to(folder)).exists():
+                copy.unlink()  # a relative link to a place outside the project
+                copy.symlink_to(original.resolve())
 
 
 def net_for_copy(net: NetDocument, old: Path, new: Path) -> NetDocument:

@@ -103,6 +103,8 @@ class Solver:
         """Train, with the tests, log lines and snapshots that fall due."""
         if not self._has_started:  # left until now, because weights may be loaded or written after it is made
             self.nets.check_can_learn()
+            self.nets.share_weights()
+            self.nets.warn_of_untrained()
             self._log.start_clock(self.iteration)
             self._has_started = True
         settings, end = self.settings, self.iteration + iterations

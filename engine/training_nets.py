@@ -62,7 +62,8 @@ class TrainingNets:
             dataclasses.replace(problem, severity=Severity.ERROR, layer=report.spec.name, index=report.index)
             for report, problem in zero_weights(training.analysis, is_zero)
         )
-        self.share_weights()
+
+    def warn_of_untrained(self) -> None:
         for index, names in enumerate(self._untrained.values()):
             if names:
                 reason = "since the training net has no layer of that name"

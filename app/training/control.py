@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -18,7 +17,6 @@ from ...engine.runs.run import Run
 from ...engine.runs.trainer import Trainer
 from ...engine.runs.watcher import Status, Watcher
 from ...engine.snapshots import Snapshot
-from ...engine.solver import Solver
 from ...proto.document import SolverDocument
 from ...proto.net_document import NetDocument
 from .recognizer import Recognizer
@@ -176,10 +174,6 @@ class _Attempt(Watcher):
         return Trainer(
             order.net, order.solver, project.folder, self, device=order.device, solver_path=project.solver_path
         )
-
-    def prepared(self, solver: Solver, folder: Path) -> None:
-        """Before there is a run, whose untrained weights would take the place of those on the pad."""
-        solver.nets.check_can_learn()
 
     def progressed(self, status: Status, points: list[Point]) -> None:
         series: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))

@@ -66,7 +66,7 @@ def more_outputs(analysis: Analysis, scores: Top, count: int) -> Fix | None:
     while report.layer is not None and report.sources and (source := report.sources[0]):
         if report.spec.type in ("InnerProduct", "Convolution", "Deconvolution"):
             edit = Edit(report.layer.field("num_output"), count, report.index)
-            return Fix(f"Give {report.spec.name} {count} outputs", (edit,))
+            return Fix(f'Give "{report.spec.name}" {count} outputs', (edit,))
         if report.layer.family not in (Family.ACTIVATION, Family.NORMALIZATION) and report.spec.type != "Pooling":
             break
         report = analysis.layers[source.layer]

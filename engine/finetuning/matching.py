@@ -14,10 +14,8 @@ from ...proto.net_document import NetDocument
 from ..buffer import Shape
 from ..check import Report
 from ..hdf5_snapshots import Stored
-from ..paths import find_input, portable_name, weight_names
+from ..paths import WEIGHTS_FOLDER, find_input, portable_name, weight_names
 from ..weights import read_stored, stored_shape
-
-WEIGHTS_FOLDER = "weights"
 
 
 class Entry(NamedTuple):

@@ -14,7 +14,7 @@ from ...proto.messages import NetParameter, TransformationParameter
 from ...proto.net_document import NetDocument
 from ..analysis import probe_now
 from ..check import check_document
-from ..paths import find_input
+from ..paths import WEIGHTS_FOLDER, find_input
 from ..problems import format_shape
 from ..progress import Progress, no_progress
 from ..project import Project, open_project
@@ -22,7 +22,6 @@ from ..templates import read_template
 from ..weights import read_stored_net
 from .head import with_fillers
 from .matching import (
-    WEIGHTS_FOLDER,
     Entry,
     Match,
     Status,

@@ -80,6 +80,7 @@ class Trainer(Observer):
                     self.solver.restore(resume)
                 self.solver.snapshot_prefix = snapshot_prefix(settings, solver_path, folder)
                 self.watcher.prepared(self.solver, folder)
+                self.solver.nets.check_can_learn()  # before there is a run, whose weights would count as the newest
                 if record:
                     rules = rules or Rules.of(folder)
                     stem, facts = self.solver.snapshot_prefix.name, {"status": "running", "owner": this_program()}

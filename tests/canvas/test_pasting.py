@@ -66,7 +66,7 @@ def test_mistakes_that_need_a_decision_become_problems(user, tutorial):
     user.model.set_field(user.id("mnist"), "data_param.source", "data/starter_train_lmdb")
     user.wait()
     (too_few,) = [problem for problem in user.model.problems if "run from 0 to 9" in problem.message]
-    assert too_few.fix.label == "Give ip 10 outputs"
+    assert too_few.fix.label == 'Give "ip" 10 outputs'
 
 
 def test_the_rule_example_lacks_only_its_type(user, tutorial):

@@ -10,6 +10,7 @@ import sys
 import psutil
 import pytest
 
+from blobwire.engine import Net
 from blobwire.engine.data.sets.building import build_data_set
 from blobwire.engine.data.sets.data_set import files_of, list_data_sets
 from blobwire.engine.data.sets.scanning import scan
@@ -110,6 +111,23 @@ def test_save_as_leaves_the_first_project_alone_and_needs_it_no_more(run, projec
     assert contents(project.folder) == before
     shutil.rmtree(project.folder)
     run("train", copy.folder)
+
+
+def test_save_as_takes_the_starting_weights_along(run, project, tmp_path):
+    (project.folder / "weights").mkdir()
+    with Net(project.net_path) as net:
+        net.save(project.folder / "weights/start.caffemodel")
+    solver = project.read_solver().set("max_iter", 2).set("weights", ["weights/start.caffemodel"])
+    copy = project.save_as(tmp_path / "copy", project.read_net(), solver, {})
+    shutil.rmtree(project.folder)
+    assert "Finetuning from" in run("train", copy.folder).err
+
+
+def test_a_net_without_a_loss_leaves_no_run(run, project):
+    project.net_path.write_text(project.net_path.read_text().replace('"SoftmaxWithLoss"', '"Accuracy"'))
+    before = len(list_runs(project.folder))
+    assert "has no loss" in run("train", project.folder, status=1).err
+    assert len(list_runs(project.folder)) == before
 
 
 @pytest.mark.parametrize("name", ["layout.json", "data/old.dataset.json"])

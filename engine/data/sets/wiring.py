@@ -129,7 +129,7 @@ def _offers(net: NetDocument, solver: SolverDocument, data_set: DataSet) -> Iter
     train, test = (data_layers(net, phase)[0] for phase in (TRAIN, TEST))
     classes = len(data_set.classes)
     if heads := [head for head in heads_of(net, train.message.top[1:2]) if outputs_of(net.layer(head)) != classes]:
-        names = ", ".join(net.layer(head).name for head in heads)
+        names = ", ".join(f'"{net.layer(head).name}"' for head in heads)
         yield Offer(
             f"Give {names} {classes} outputs, one for each class",
             lambda net, solver: (with_outputs(net, heads, classes), solver),

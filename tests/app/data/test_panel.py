@@ -42,7 +42,7 @@ def test_folders_are_imported_as_chosen_and_the_net_follows(user, project, tmp_p
     user.push("Import", dialog)
     offer = dialog_of(UseDialog, user)
     outputs, mean, testing = offer.findChildren(QCheckBox)
-    assert "ip2 3 outputs" in outputs.text() and "test_iter 1 with batches of 9" in testing.text()
+    assert '"ip2" 3 outputs' in outputs.text() and "test_iter 1 with batches of 9" in testing.text()
     user.click(mean, QPoint(8, mean.height() // 2))
     connect(user)
 

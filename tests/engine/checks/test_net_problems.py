@@ -77,7 +77,7 @@ SHAPES = {
     ),
     "sum of unequal channels": Mistake(
         inserted(convolution("pool", "c", "num_output: 6 kernel_size: 1"), SUM, then="sum"),
-        "error", '"c" is 8 × 6 × 5 × 5', "Eltwise", "Give c 4 outputs",
+        "error", '"c" is 8 × 6 × 5 × 5', "Eltwise", 'Give "c" 4 outputs',
     ),
     "branch without padding": Mistake(
         inserted(convolution("pool", "c", "num_output: 4 kernel_size: 3"), SUM, then="sum"),
@@ -104,7 +104,7 @@ SHAPES = {
     ),
     "too few outputs": Mistake(
         {"num_output: 10": "num_output: 7"}, "error", "from 0 to 9, but the scores have 7 classes", '"label"',
-        "Give ip 10 outputs",
+        'Give "ip" 10 outputs',
     ),
     "shared weights of two shapes": Mistake(
         inserted(dense("pool", "a", 6, 'param { name: "w" }'), dense("a", "b", 6, 'param { name: "w" }'), then="b"),
