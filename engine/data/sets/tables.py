@@ -41,6 +41,10 @@ def _table(path: Path, root: str, label_column: str, progress: Progress) -> Sour
     head = list(dropwhile(lambda row: sum(map(bool, row[1])) < least, head))  # a caption above the table
     if not head:
         raise BlobwireError(f"{path} has no complete row.")
+    if len(head) == 1 and all(kind_of(cell) == "text" for cell in head[0][1]):
+        raise BlobwireError(f"{path} has no rows below its titles.")
+    if not label_column and (empty := [title for title in head[0][1][width:] if title.lower() in _LABEL_TITLES]):
+        raise BlobwireError(f'{path} has few or no classes in its column "{empty[0]}". Fill it, or name another.')
     columns = list(zip(*([*cells, *[""] * width][:width] for _, cells in head), strict=True))
     kinds = [Counter(map(kind_of, column[1:] or column)).most_common(1)[0][0] for column in columns]
     has_titles = _are_titles([column[0] for column in columns], kinds)

@@ -134,6 +134,8 @@ def test_tables_as_people_save_them(imported, tmp_path, text):
         ("a,class\n1,x\n2,y\n", "--name starter", "already exists"),
         ("a,class\n1,x\n2,y\n", "--name ../../out", "letters, digits"),
         ("", "", "not a table"),
+        ("a,b,class\n", "", "no rows below its titles"),
+        ("sex,age,class\n0,31.5,\n1,40.5,\n0,22.5,\n1,50.5,\n", "", 'no classes in its column "class"'),
         ("file,a,class,b\na.png,1,,1\nb.png,2,,1\n", "", "no complete row"),
         (",,,1\n,,,2\n", "", "no complete row"),
         ("a,class\n1,x\n2,y\n", "--test data_batch_1.bin", "no such file"),
