@@ -157,4 +157,9 @@ class CodeLayer(Layer):
             blob.diff[...] = array
         self._call("backward", self._top, list(self._wanted), self._bottom or [])
         for array, blob in zip(arrays, wanted, strict=False):
+            if blob.count != array.size:
+                raise CodeError(
+                    f'Layer "{self.name}": It left a gradient of {format_shape(blob.shape)} for a bottom of '
+                    f"{format_shape(array.shape)}. Give a top of another size a name of its own."
+                )
             array[...] = blob.diff.reshape(array.shape)

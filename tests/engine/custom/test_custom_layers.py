@@ -27,6 +27,12 @@ class Shift(CustomLayer):
     def backward(self, top, propagate_down, bottom):
         bottom[0].diff[...] = top[0].diff
 '''
+TRIM = """
+class Trim(CustomLayer):
+    def reshape(self, bottom, top): pass
+    def forward(self, bottom, top): top[0].reshape(1, 2)
+    def backward(self, top, propagate_down, bottom): pass
+"""
 LEARNING = """
 class Gain(CustomLayer):
     def setup(self, bottom, top):
@@ -188,6 +194,14 @@ def test_a_mistake_at_run_time_gives_the_layer_and_the_line(run, old, new, cause
     run("trust", ".")
     with pytest.raises(BlobwireError, match=cause):
         output(write_model())
+
+
+def test_a_gradient_through_a_layer_that_resizes_its_blob_in_place_is_refused():
+    load_layers(write_layers(TRIM))
+    net = Net(parse_net("force_backward: true " + inputs(x=(3, 2)) + layer("TanH", "x", "y") + layer("Trim", "y", "y")))
+    assert net.forward()["y"].shape == (1, 2)
+    with pytest.raises(BlobwireError, match="gradient of 1 × 2 for a bottom of 3 × 2"):
+        net.backward()
 
 
 def test_a_built_in_type_cannot_be_replaced():
