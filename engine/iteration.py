@@ -37,13 +37,13 @@ class Iteration:
             passes.prepare()
             passes.run((self, "whole", keep), lambda: self._whole(keep))
             return self._loss
-        passes.run((self, "clear"), lambda: (self.updater.clearing(), self._parameter_diffs()))
+        passes.run((self, "clear"), lambda: (self.updater.clearing(), self._parameter_diffs()), stop=0)
         span, kept = self.net.span(), functools.partial(self._read_before_update, keep)
         for _ in range(batches):
             if passes.is_dynamic:
                 passes.run_forward((self, keep), span, lambda: kept() | passes.kept_for_backward())
                 self._add_loss(*(link.data.read() for link in passes.weighted))
-                passes.run((self, "backward", keep), lambda: (passes.backward_operations(span), kept()))
+                passes.run_backward((self, keep), span, kept)
             else:
                 passes.prepare()
                 passes.run((self, keep), lambda: (self._gradients(), kept()))
@@ -53,7 +53,7 @@ class Iteration:
         return self._loss / batches
 
     def update(self) -> None:
-        self.net.passes.run((self, "update"), lambda: (self.updater.updating(), self._parameter_diffs()))
+        self.net.passes.run((self, "update"), lambda: (self.updater.updating(), self._parameter_diffs()), stop=0)
 
     def _whole(self, keep: Keep) -> tuple[list[Operation], set[Buffer]]:
         return self.updater.clearing() + self._gradients() + self.updater.updating(), self._kept(keep)

@@ -9,13 +9,15 @@ from typing import Literal
 import numpy as np
 
 from ..proto.errors import BlobwireError
-from .backends import Plan, load_backend
+from .alias import Alias
+from .backends import load_backend
 from .buffer import Buffer, Shape
 from .graph import Link, Node, chains
 from .operations import Operation
-from .recordings import Recordings
+from .recordings import Plans, Recordings
 from .spans import Span, between_spans
 from .stating import blaming, state_node
+from .tensor import Tensor
 
 Keep = Literal["outputs", "blobs"]  # what must be readable after a pass, besides whatever is pinned
 Kept = Callable[[], set[Buffer]]
@@ -31,10 +33,12 @@ class Passes:
         self.breathe: Callable[[], object] | None = None
         self._by_value = [position for position, node in enumerate(nodes) if node.layer.reshapes_by_value]
         self.is_dynamic = bool(self._by_value)
+        buffers = (each for node in nodes for link in node.tops for each in (link.data, link.diff))
+        self._aliases = [each for each in buffers if isinstance(each, Alias)]
         self._sources = [(node, node.layer) for node in nodes if not (node.bottoms or node.layer.is_input)]
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
-        self._plans: dict[Hashable, Plan] = {}
+        self._plans: Plans = {}
         self._recordings = Recordings(nodes)
         self._recorded: dict[Buffer, Shape] | None = None
         self._compared_at = -1  # the epoch in which the recorded shapes were last seen to hold
@@ -74,7 +78,9 @@ class Passes:
 
     def _finish_recording(self) -> None:
         self._note_shapes()
-        self.backend.arrange([operation for each in self._forward + self._backward for operation in each])
+        # Any blob may be copied or looked at whole, and an alias then sees its owner in a shape of its own.
+        views = Operation((), tuple(map(Tensor.of, self._aliases)))
+        self.backend.arrange([views, *(operation for each in self._forward + self._backward for operation in each)])
 
     def refresh(self) -> None:
         """State everything again, after parameters were replaced."""
@@ -83,7 +89,7 @@ class Passes:
 
     def reshape(self, span: range | None = None) -> None:
         """Follow blobs that the caller has reshaped: the inputs, and whatever is made before the span."""
-        first, stop = (span.start, span.stop) if span else (0, len(self.nodes))
+        first, stop = (span.start, span.stop) if span is not None else (0, len(self.nodes))
         is_stated = self._recorded is not None and self._stated_from <= first and stop <= len(self._forward)
         if is_stated and self._shapes_hold():
             return
@@ -96,15 +102,18 @@ class Passes:
         self._forward, self._backward, self._stated_from = [[]] * first, [[]] * first, first
         for link in (link for node in self.nodes[:first] for link in node.tops):
             link.diff.resize(link.data.shape)
+        if self._record_up_to(stop, first) and first == 0:
+            self._recordings.keep(given, self._forward, self._backward, self._plans)
+
+    def _record_up_to(self, stop: int, first: int, shapes: Sequence[Shape] | None = None) -> bool:
+        """Whether all nodes are stated. One from `stop` on may refuse: it will not run, or not with these shapes."""
         try:
-            self._record(first)
+            self._record(first, shapes)
         except BlobwireError:
             if len(self._forward) < stop:
                 raise
-            self._finish_recording()  # the layer that refuses its shapes is not going to run
-        else:
-            if first == 0:
-                self._recordings.keep(given, self._forward, self._backward, self._plans)
+            self._finish_recording()
+        return len(self._forward) == len(self.nodes)
 
     def prepare(self, span: range | None = None) -> None:
         """Before a forward pass: follow the inputs, and the shapes of the coming batches."""
@@ -116,14 +125,24 @@ class Passes:
                     if link.data.shape != shape:
                         link.data.resize(shape)
                         self._recorded = None
-        self.reshape(span)
+        span = span or range(len(self.nodes))
+        self.reshape(range(span.start, min((each for each in self._by_value if each in span), default=span.stop)))
 
-    def _follow(self, node: Node, shapes: Sequence[Shape] | None) -> None:
-        if shapes is not None and any(link.data.shape != shape for link, shape in zip(node.tops, shapes, strict=False)):
-            self._record(self.nodes.index(node), shapes)
+    def _follow(self, part: range, *, starts_span: bool) -> None:
+        """Let the part's first layer choose its shapes. The plans of earlier parts still hold."""
+        node = self.nodes[part.start]
+        holders = [between_spans(link, self.chains) if starts_span else link.data for link in node.bottoms]
+        with blaming(node):
+            shapes = node.layer.reshape([each.read() for each in holders])
+        tops = zip(node.tops, shapes, strict=False)
+        if len(self._forward) < part.stop or any(link.data.shape != shape for link, shape in tops):
+            earlier = {key: plan for key, plan in self._plans.items() if key[1] <= part.start}
+            self._record_up_to(part.stop, part.start, shapes)
+            self._plans = earlier
 
-    def run(self, key: Hashable, recipe: Recipe, *, keeps_ties: bool = False) -> None:
-        """Run the plan called `key`, making it first from `recipe` if need be."""
+    def run(self, name: Hashable, recipe: Recipe, *, stop: int | None = None, keeps_ties: bool = False) -> None:
+        """Run the plan called `name`, making it first from `recipe` if need be. It has no node from `stop` on."""
+        key = name, len(self.nodes) if stop is None else stop
         plan = self._plans.get(key)
         if plan is None or not plan.is_current():
             plan = self._plans[key] = self.backend.plan(*recipe(), fuse=self.fuse, keeps_ties=keeps_ties)
@@ -134,33 +153,38 @@ class Passes:
         keeps_ties = keep == "blobs" and any(self._backward)
         self.run_forward(keep, span, functools.partial(self.kept_data, keep), keeps_ties=keeps_ties)
 
-    def run_forward(self, key: Hashable, span: range, kept: Kept, *, keeps_ties: bool = False) -> None:
-        """A new plan starts at each layer whose shapes depend on the values that reach it."""
-        self.prepare(span)
-        starts = [span.start, *(each for each in self._by_value if span.start < each < span.stop)]
-        for part in map(range, starts, [*starts[1:], span.stop]):
-            if part.start in self._by_value:
-                node = self.nodes[part.start]
-                arrays = [between_spans(link, self.chains).read() for link in node.bottoms]
-                with blaming(node):
-                    self._follow(node, node.layer.reshape(arrays))
-            self.run((key, part), functools.partial(self._forward_recipe, part, kept), keeps_ties=keeps_ties)
-
-    def _forward_recipe(self, span: range, kept: Kept) -> tuple[list[Operation], set[Buffer]]:
-        return self.forward_operations(span), kept() | self._span(span).handed_on()
-
     def backward(self, span: range) -> None:
+        self.run_backward("blobs", span, self.kept_diffs)
+
+    def run_forward(self, name: Hashable, span: range, kept: Kept, *, keeps_ties: bool = False) -> None:
+        self.prepare(span)
+        for part in self._parts(span):
+            if part.start in self._by_value:
+                self._follow(part, starts_span=part.start == span.start)
+            recipe = functools.partial(self._recipe, span, part, kept, backward=False)
+            self.run((name, "forward", span), recipe, stop=part.stop, keeps_ties=keeps_ties)
+
+    def run_backward(self, name: Hashable, span: range, kept: Kept) -> None:
         self.reshape(span)
-        self.run(("backward", span), lambda: (self.backward_operations(span), self.kept_diffs()))
+        for part in reversed(self._parts(span)):
+            recipe = functools.partial(self._recipe, span, part, kept, backward=True)
+            self.run((name, "backward", span), recipe, stop=part.stop)
+
+    def _parts(self, span: range) -> list[range]:
+        """A new plan starts at each layer whose shapes depend on the values that reach it."""
+        cuts = [each for each in self._by_value if span.start < each < span.stop]
+        return [*map(range, [span.start, *cuts], [*cuts, span.stop])]
+
+    def _recipe(self, span: range, part: range, kept: Kept, *, backward: bool) -> tuple[list[Operation], set[Buffer]]:
+        whole = Span(span, self.nodes, self.chains)
+        operations, handed_on = whole.backward(part, self._backward) if backward else whole.forward(part, self._forward)
+        return operations, kept() | handed_on
 
     def forward_operations(self, span: range) -> list[Operation]:
-        return self._span(span).forward(self._forward[position] for position in span)
+        return self._recipe(span, span, set, backward=False)[0]
 
     def backward_operations(self, span: range) -> list[Operation]:
-        return self._span(span).backward(self._backward[position] for position in reversed(span))
-
-    def _span(self, span: range) -> Span:
-        return Span(self.nodes[span.start : span.stop], self.chains)
+        return self._recipe(span, span, set, backward=True)[0]
 
     def kept_data(self, keep: Keep) -> set[Buffer]:
         last = [versions[-1] for versions in self.chains.values()]

@@ -10,6 +10,8 @@ from .buffer import Buffer, Shape
 from .graph import Node
 from .operations import Host, Operation
 
+Plans = dict[tuple[Hashable, int], Plan]  # by name, and by the position at which their nodes end
+
 _MOST_KEPT = 64
 _MOST_VALUES = 1 << 25  # in all their blobs and weights, of which a plan may hold copies
 
@@ -17,7 +19,7 @@ _MOST_VALUES = 1 << 25  # in all their blobs and weights, of which a plan may ho
 class Recording(NamedTuple):
     forward: list[list[Operation]]
     backward: list[list[Operation]]
-    plans: dict[Hashable, Plan]
+    plans: Plans
     layouts: dict[Buffer, tuple[Shape, bool]]
     size: int
 
@@ -29,7 +31,7 @@ class Recordings:
 
     def keep(
         self, shapes: tuple[Shape, ...], forward: list[list[Operation]], backward: list[list[Operation]],
-        plans: dict[Hashable, Plan],
+        plans: Plans,
     ) -> None:  # fmt: skip
         if not self._depends_only_on_inputs(forward):
             return

@@ -80,6 +80,11 @@ def test_random_graph_in_test_phase(oracle, seed):
     compare(oracle, random_graph(seed), phase="TEST", backward=False)
 
 
+def test_a_loss_weight_on_a_flattened_image(oracle):
+    text = inputs(data=(2, 3, 5, 5)) + convolution("data", "conv") + layer("Flatten", "conv", "flat", "loss_weight: 2")
+    compare_training(oracle, text)
+
+
 def test_batches_of_different_sizes(oracle):
     sizes = [5, 2, 9, 5]
     feeds = [{"data": normal(n, 3, 11, 9), "label": labels(6, n), "target": normal(n, 7)} for n in sizes]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from blobwire.engine import Net
+from blobwire.engine.operations import ConvolutionOperation
 from tests.engine.layers.nets import assert_close, convolution, dense, inputs, layer, parse_net
 
 SHAPES = [(1, 3, 6, 6), (1, 3, 9, 4), (1, 3, 4, 9), (3, 3, 1, 1), (2, 3, 12, 12)]
@@ -77,3 +78,18 @@ def test_weights_shared_later_count_for_earlier_shapes_too():
 
 def test_an_empty_batch_gives_empty_outputs():
     assert new_net(SHAPES[0]).evaluate({"x": np.ones((0, 3, 6, 6))})["y"].shape == (0, 4)
+
+
+def test_layers_before_a_filter_are_not_planned_again_when_it_keeps_another_number(monkeypatch):
+    text = inputs(x=(3, 3, 6, 6), keep=(3,)) + convolution("x", "a")
+    text += layer("Filter", "a keep", "some", "propagate_down: [true, false]") + dense("some", "y", 2, "loss_weight: 1")
+    net, planned = Net(parse_net(text), "TRAIN"), []
+    plan = net.passes.backend.plan
+    monkeypatch.setattr(
+        net.passes.backend, "plan", lambda steps, *a, **k: planned.extend(steps) or plan(steps, *a, **k)
+    )
+    for keep in ([1, 1, 1], [1, 0, 0], [0, 1, 1]):
+        planned.clear()
+        assert net.forward({"keep": keep})["y"].shape == (sum(keep), 2)
+        net.backward()
+        assert any(isinstance(step, ConvolutionOperation) for step in planned) == all(keep)

@@ -65,6 +65,13 @@ class Positive(caffe.Layer):
         top[0].reshape(*rows.shape)
         top[0].data[...] = rows
 
+class Targets(caffe.Layer):
+    def setup(self, bottom, top): top[0].reshape(*bottom[0].shape)
+    def reshape(self, bottom, top): pass
+    def forward(self, bottom, top):
+        top[0].reshape(*bottom[0].shape)
+        top[0].data[...] = bottom[0].data > 0
+
 class Slots(caffe.Layer):
     def setup(self, bottom, top): top[0].reshape(2, 4)
     def reshape(self, bottom, top): pass
@@ -117,6 +124,21 @@ def test_python_layers_that_reshape_late_or_are_filled_by_the_script(both, tmp_p
 
     text = python("Slots", "", "x") + python("Positive", "x", "kept") + layer("TanH", "kept", "y")
     (tmp_path / "late.prototxt").write_text(text)
+    both(script)
+
+
+def test_a_top_that_is_reshaped_late_may_meet_a_blob_of_its_new_shape(both, tmp_path):
+    def script():
+        net, seen = caffe.Net("targets.prototxt", caffe.TEST), []
+        for rows in (5, 9, 2):
+            net.blobs["x"].reshape(rows, 4)
+            net.blobs["x"].data[...] = np.random.RandomState(rows).randn(rows, 4)
+            seen.append({name: values.copy() for name, values in net.forward().items()})
+        return seen
+
+    text = inputs(x=(3, 4)) + layer("TanH", "x", "aside") + python("Targets", "x", "targets")
+    text += layer("Eltwise", "x targets", "sum") + layer("Sigmoid", "aside", "aside", "", "squash")
+    (tmp_path / "targets.prototxt").write_text(text)
     both(script)
 
 
