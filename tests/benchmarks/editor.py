@@ -88,6 +88,7 @@ def measure(window, text, folder, clock):
         for name, change in cases(window):
             shown(lambda: None, clock)
             times[name] = statistics.median(shown(change, clock) for _ in range(repeats))
+    window.workspace.save()  # or the next opening would ask about the edits
     return layers, times
 
 
@@ -103,7 +104,7 @@ def main():
     """With --cpu, times are the window's processor time, which suffers less on a busy machine."""
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    clock, text = time.thread_time if "--cpu" in sys.argv else time.perf_counter, RESNET.read_text()
+    clock, text = time.process_time if "--cpu" in sys.argv else time.perf_counter, RESNET.read_text()
     with tempfile.TemporaryDirectory() as home:
         os.environ["BLOBWIRE_DATA_DIR"] = home
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)

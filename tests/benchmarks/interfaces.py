@@ -8,7 +8,7 @@ from pathlib import Path
 from blobwire.engine.project import create_project
 from tests.app.commands.running import blobwire, set_solver
 
-ROUNDS = 3
+ROUNDS = 6
 ITERATIONS = 350
 DISPLAY = 50
 
