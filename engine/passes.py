@@ -35,7 +35,7 @@ class Passes:
         self.is_dynamic = bool(self._by_value)
         buffers = (each for node in nodes for link in node.tops for each in (link.data, link.diff))
         self._aliases = [each for each in buffers if isinstance(each, Alias)]
-        self._sources = [(node, node.layer) for node in nodes if not (node.bottoms or node.layer.is_input)]
+        self._sources = [(at, node) for at, node in enumerate(nodes) if not (node.bottoms or node.layer.is_input)]
         self._forward: list[list[Operation]] = []
         self._backward: list[list[Operation]] = []
         self._plans: Plans = {}
@@ -117,10 +117,10 @@ class Passes:
 
     def prepare(self, span: range | None = None) -> None:
         """Before a forward pass: follow the inputs, and the shapes of the coming batches."""
-        for node, layer in self._sources:
-            if span is None or self.nodes.index(node) in span:
+        for position, node in self._sources:
+            if span is None or position in span:
                 with blaming(node):
-                    shapes = layer.next_shapes()
+                    shapes = node.layer.next_shapes()
                 for link, shape in zip(node.tops, shapes or (), strict=False):
                     if link.data.shape != shape:
                         link.data.resize(shape)
@@ -181,10 +181,10 @@ class Passes:
         return operations, kept() | handed_on
 
     def forward_operations(self, span: range) -> list[Operation]:
-        return self._recipe(span, span, set, backward=False)[0]
+        return Span(span, self.nodes, self.chains).forward(span, self._forward)[0]
 
     def backward_operations(self, span: range) -> list[Operation]:
-        return self._recipe(span, span, set, backward=True)[0]
+        return Span(span, self.nodes, self.chains).backward(span, self._backward)[0]
 
     def kept_data(self, keep: Keep) -> set[Buffer]:
         last = [versions[-1] for versions in self.chains.values()]

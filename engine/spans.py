@@ -37,12 +37,12 @@ class Span:
         """
         program = Program()
         for link in self._entering if part.start == self._span.start else ():
-            _copy(program, link.data, self._chains[link.name][-1].data)
+            _copy(program, link.data, between_spans(link, self._chains))
         program.operations += [operation for position in part for operation in stated[position]]
         if part.stop < self._span.stop:
             return program.operations, {link.data for link in self._at_ends(part)}
         for link in self._leaving:
-            _copy(program, self._chains[link.name][-1].data, link.data)
+            _copy(program, between_spans(link, self._chains), link.data)
         return program.operations, {between_spans(link, self._chains) for link in self._leaving}
 
     def backward(self, part: range, stated: Sequence[Sequence[Operation]]) -> tuple[list[Operation], set[Buffer]]:

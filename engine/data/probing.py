@@ -32,9 +32,9 @@ def _is_sound(environment: lmdb.Environment) -> bool:
     """Both ends, and as much between them as there is time for."""
     end, left = time.monotonic() + _WALKING_SECONDS, environment.stat()["entries"]
     with environment.begin(buffers=True) as reading:  # each value's pages are touched, but not copied
-        probed(reading.cursor().iternext(keys=False))
         probed(reading.cursor().iterprev(keys=False))
         values = reading.cursor().iternext(keys=False)
+        left -= len(probed(values))
         while found := len(list(islice(values, 100))):
             left -= found
             if time.monotonic() > end:

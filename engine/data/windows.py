@@ -90,7 +90,7 @@ def _span(first: int, last: int, size: int, side: int) -> _Span:
     if not (before or after):
         return _Span(slice(first, max(last + 1, 0)), side, 0, 0)
     factor = np.float32(side) / whole
-    warped = [length and _rounded(factor * length) for length in (whole - before - after, before, after)]
+    warped = [_rounded(factor * length) for length in (whole - before - after, before, after)]
     return _Span(slice(first + before, max(last - after + 1, 0)), *warped)
 
 
